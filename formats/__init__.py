@@ -1,0 +1,1 @@
+"""Archives, label files, manifests and exports, read and written as plain values."""

@@ -1,0 +1,1 @@
+"""Audio in, arrays out: decoding, encoders, classifiers, training and evaluation."""

@@ -1,0 +1,1 @@
+"""Tables, queries, the job ledger and the file store."""

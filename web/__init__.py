@@ -1,0 +1,1 @@
+"""The pages, which use the public API."""
