@@ -1,0 +1,134 @@
+"""Synthesised sounds, and files of any codec that hold them."""
+
+import zipfile
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+RATE = 44100
+CODECS = {
+    ".wav": "pcm_s16le",
+    ".aiff": "pcm_s16be",
+    ".flac": "flac",
+    ".mp3": "libmp3lame",
+    ".ogg": "libopus",
+    ".opus": "libopus",
+    ".webm": "libopus",
+    ".mkv": "flac",
+    ".wma": "wmav2",
+    ".ac3": "ac3",
+    ".mp2": "mp2",
+    ".mpg": "mp2",
+    ".avi": "libmp3lame",
+    ".wv": "wavpack",
+}
+
+
+def silence(seconds, rate=RATE):
+    return np.zeros(round(seconds * rate), np.float32)
+
+
+def tone(seconds, hz=440, rate=RATE):
+    time = np.arange(round(seconds * rate)) / rate
+    return (0.5 * np.sin(2 * np.pi * hz * time)).astype(np.float32)
+
+
+def noise(seconds, rate=RATE, seed=0):
+    return np.random.default_rng(seed).normal(0, 0.1, round(seconds * rate)).astype(np.float32)
+
+
+def melody(seconds, rate=RATE, seed=0):
+    """Plucked notes, four a second, that never repeat: any stretch has one place in the whole."""
+    time = np.arange(round(seconds * rate)) / rate
+    steps = np.random.default_rng(seed).integers(0, 24, int(seconds * 4) + 2)
+    hz = 220 * 2 ** (steps[(time * 4).astype(int)] / 12)
+    age = time % 0.25
+    note = sum(np.sin(2 * np.pi * k * hz * age) / k for k in (1, 2, 3))
+    return (0.3 * note * np.exp(-12 * age)).astype(np.float32)
+
+
+def claps(seconds, rate=RATE, seed=0):
+    """Many short bursts of noise, like an audience clapping."""
+    rng = np.random.default_rng(seed)
+    sound = silence(seconds + 0.03, rate)
+    decay = np.exp(-np.arange(int(0.02 * rate)) / (0.004 * rate))
+    for start in rng.integers(0, round(seconds * rate), int(seconds * 120)):
+        burst = np.convolve(rng.normal(size=len(decay)), np.ones(rng.integers(3, 12)), "same")
+        sound[start : start + len(decay)] += burst * decay * rng.uniform(0.01, 0.08)
+    return np.clip(sound[: round(seconds * rate)], -1, 1)
+
+
+def write(path, samples, rate=RATE, *, codec=None, format=None, options=None, tags=None, vbr=False):
+    """Writes samples of shape [n] or [n, channels]. The suffix picks the codec unless given."""
+    with av.open(str(path), "w", format=format, options=options) as container:
+        container.metadata.update(tags or {})
+        stream = add_sound(container, samples, rate, codec or codec_for(path))
+        if vbr:
+            stream.codec_context.qscale = True
+            stream.codec_context.global_quality = 5 * 118
+        mux(container, stream, samples, rate)
+        container.mux(stream.encode(None))
+    return path
+
+
+def write_video(path, samples, rate=RATE, *, start_s=0, gap=None, codec=None, more_tracks=()):
+    """A tiny film whose sound starts at `start_s`, lacks the `gap` (from, to), or is None."""
+    tracks = [] if samples is None else [samples, *more_tracks]
+    seconds = 2 if samples is None else start_s + len(samples) / rate
+    with av.open(str(path), "w") as container:
+        suffix = Path(path).suffix
+        video = container.add_stream({".webm": "libvpx", ".mpg": "mpeg2video"}.get(suffix, "mpeg4"))
+        video.width, video.height = 32, 32
+        streams = [add_sound(container, t, rate, codec or codec_for(path)) for t in tracks]
+        packets = []
+        for index in range(int(seconds * 2)):
+            frame = av.VideoFrame.from_ndarray(np.full((32, 32, 3), index % 256, np.uint8))
+            frame.pts, frame.time_base = index, Fraction(1, 2)
+            packets += video.encode(frame)
+        packets += video.encode(None)
+        for stream, track in zip(streams, tracks, strict=True):
+            for packet in [*encode(stream, track, rate, start_s), *stream.encode(None)]:
+                if not (gap and gap[0] <= packet.pts * packet.time_base < gap[1]):
+                    packets.append(packet)
+        container.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path
+
+
+def write_zip(path, files, compression=zipfile.ZIP_STORED):
+    """`files` maps each member's name to its bytes, or to a file that holds them."""
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content.read_bytes() if isinstance(content, Path) else content)
+    return path
+
+
+def codec_for(path):
+    return CODECS.get(Path(path).suffix.lower(), "aac")
+
+
+def layout(samples):
+    channels = 1 if samples.ndim == 1 else samples.shape[1]
+    return {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[channels]
+
+
+def add_sound(container, samples, rate, codec):
+    rate = 48000 if codec == "libopus" else rate
+    stream = container.add_stream(codec, rate=rate, layout=layout(samples))
+    stream.bit_rate = 128_000 if rate >= 32000 else 32_000
+    return stream
+
+
+def encode(stream, samples, rate, start_s=0):
+    for first in range(0, len(samples), 1 << 16):
+        piece = np.ascontiguousarray(samples[first : first + (1 << 16)], np.float32)
+        frame = av.AudioFrame.from_ndarray(piece.reshape(1, -1), "flt", layout(samples))
+        frame.sample_rate, frame.time_base = rate, Fraction(1, rate)
+        frame.pts = first + round(start_s * rate)
+        yield from stream.encode(frame)
+
+
+def mux(container, stream, samples, rate):
+    for packet in encode(stream, samples, rate):
+        container.mux(packet)
