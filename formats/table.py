@@ -1,0 +1,167 @@
+"""Rows of text from a CSV, TSV or Excel file, as people save them."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from itertools import islice
+from typing import Any
+
+from earmark.ml.errors import EarmarkError
+
+SEPARATORS = "\t;,|"
+MAX_BYTES = 64 << 20
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 256
+HEADER_WITHIN_ROWS = 50
+
+Cells = tuple[int, list[str]]  # a line number, from 1, and that line's cells
+
+
+class TableError(EarmarkError):
+    """A file that cannot be read as a table."""
+
+
+class NoHeaderError(TableError):
+    """No row names the columns that are needed."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """`cells` has every column that the header names. `overflows`: there were cells beyond it."""
+
+    line: int
+    cells: dict[str, str]
+    overflows: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Row]
+    separator: str  # empty for Excel
+
+
+def heading(text: str) -> str:
+    """The form in which headings are compared: `Begin_Time (s)` is `begin time s`."""
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def read_table(data: bytes, required: Collection[str]) -> Table:
+    """The rows below the first line that has all `required` headings, by `heading`."""
+    names = ", ".join(f'"{name}"' for name in required)
+    return find_table(data, lambda columns: set(required) <= set(columns), f"the columns {names}")
+
+
+def find_table(data: bytes, is_header: Callable[[list[str]], bool], wanted: str) -> Table:
+    """The rows below the first line, of any separator or sheet, that `is_header` accepts."""
+    for separator, lines in readings(data):
+        for _, cells in islice(lines, HEADER_WITHIN_ROWS):
+            columns = [heading(cell) for cell in cells]
+            if is_header(columns):
+                return Table(columns, _rows(columns, lines), separator)
+    raise NoHeaderError(f"No row at the top of the file names {wanted}.")
+
+
+def column_named(columns: Collection[str], spellings: Iterable[str]) -> str:
+    """The first of the spellings that is among the columns, or an empty string."""
+    return next((name for name in spellings if name in columns), "")
+
+
+def readings(data: bytes) -> Iterator[tuple[str, Iterator[Cells]]]:
+    """Each way to read the file as lines of cells, with its separator. Empty lines are left out."""
+    if len(data) > MAX_BYTES:
+        raise TableError(f"The file is over {MAX_BYTES >> 20} MB. Divide it into several.")
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise TableError("This is an old or encrypted Excel file. Save it as .xlsx or as CSV.")
+    if data.startswith(b"PK\x03\x04"):
+        for sheet in _sheets(data):
+            yield "", _filled(sheet)
+    else:
+        text = decode(data)
+        for separator in SEPARATORS:
+            yield separator, _filled(_split(text, separator))
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TableError(
+            f'Line {line} is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in Excel).'
+        ) from None
+
+
+def _rows(columns: list[str], lines: Iterator[Cells]) -> list[Row]:
+    # Where a heading repeats, its first column counts.
+    places = {name: columns.index(name) for name in columns if name}
+    return [
+        Row(
+            line,
+            {name: cells[at] if at < len(cells) else "" for name, at in places.items()},
+            overflows=any(cells[len(columns) :]),
+        )
+        for line, cells in lines
+        # Files that were joined end to end repeat their header.
+        if heading(cells[0]) != columns[0] or [heading(cell) for cell in cells] != columns
+    ]
+
+
+def _filled(lines: Iterator[Cells]) -> Iterator[Cells]:
+    for line, cells in lines:
+        if line > MAX_ROWS:
+            raise TableError(f"The file has over {MAX_ROWS:,} rows. Divide it into several.")
+        stripped = [cell.strip() for cell in cells[:MAX_COLUMNS]]
+        if any(stripped):
+            yield line, stripped
+
+
+def _split(text: str, separator: str) -> Iterator[Cells]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise TableError(f"Line {line} is too long, or opens a quote that is not closed.") from None
+
+
+def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:
+    import openpyxl  # slow to import, and seldom needed
+
+    def lines(sheet: Any) -> Iterator[Cells]:
+        sheet.reset_dimensions()  # some programs state them wrongly
+        try:
+            for line, row in enumerate(sheet.iter_rows(), 1):
+                yield line, [_shown(cell) for cell in row[:MAX_COLUMNS]]
+        except Exception as error:  # openpyxl raises many kinds for a damaged file
+            raise TableError("The Excel workbook is damaged. Save it again.") from error
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size_bytes = sum(member.file_size for member in archive.infolist())
+        if size_bytes > 4 * MAX_BYTES:
+            raise TableError("The Excel workbook is too large. Save the sheet as CSV.")
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except TableError:
+        raise
+    except Exception as error:
+        raise TableError("This is no Excel workbook. Save it as .xlsx or as CSV.") from error
+    return map(lines, book.worksheets)
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, time):
+        value = datetime.combine(datetime.min, value) - datetime.min
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+        # Excel takes a typed 1:30 for hours and minutes, but shows it as it was typed.
+        return f"{clock}:{seconds:06.3f}" if "s" in cell.number_format.lower() else clock
+    return "" if value is None else str(value)
