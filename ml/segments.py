@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 HOP_S = 2.5
 WINDOW_S = 2 * HOP_S
+PEAKS_PER_S = 50
 
 
 def segment_count(duration_s: float) -> int:

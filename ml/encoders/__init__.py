@@ -1,0 +1,1 @@
+"""Encoders turn audio into one feature vector for each segment."""
