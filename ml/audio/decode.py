@@ -1,47 +1,62 @@
-"""Streaming decode to mono."""
+"""Streaming decode of any audio or video file to mono, in constant memory."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-import soundfile
-import soxr
-from numpy.typing import NDArray
+from earmark.ml.audio.dates import time_from_tags
+from earmark.ml.audio.info import AudioInfo
+from earmark.ml.audio.source import Samples, clock_time
+from earmark.ml.audio.spectrum import Overview
+from earmark.ml.audio.timeline import Timeline
+from earmark.ml.errors import DecodeError
 
-
-@dataclass(frozen=True)
-class AudioInfo:
-    """What decoding found out. `notes` tells the user what was lost or mended."""
-
-    duration_s: float
-    codec: str
-    sample_rate: int
-    channels: int
-    recorded_at: datetime | None = None
-    notes: tuple[str, ...] = ()
-    seek_table: bytes = b""
+LOSSES_LISTED = 3
 
 
 class Audio:
-    """Iterates once over a file's sound, as mono float32 chunks; after that `info` is set."""
+    """Iterates once over a file's sound, as mono float32 chunks; after that `info` is set.
+
+    Sample n is heard at n / `sample_rate` seconds on the file's clock: what is missing is silent.
+    Raises DecodeError if no sound can be recovered.
+    """
 
     info: AudioInfo
 
     def __init__(self, path: Path, sample_rate: int) -> None:
-        self.path = path
+        self.path = Path(path)
         self.sample_rate = sample_rate
 
-    def __iter__(self) -> Iterator[NDArray[np.float32]]:
-        with soundfile.SoundFile(self.path) as file:
-            resampler = soxr.ResampleStream(file.samplerate, self.sample_rate, 1)
-            count = 0
-            for block in file.blocks(1 << 17, dtype="float32", always_2d=True):
-                chunk = resampler.resample_chunk(block.mean(axis=1))
+    def __iter__(self) -> Iterator[Samples]:
+        overview, count = Overview(self.sample_rate), 0
+        with self.path.open("rb") as file:
+            timeline = Timeline(file)
+            for chunk in timeline.render(self.sample_rate):
                 count += len(chunk)
+                overview.add(chunk)
                 yield chunk
-            chunk = resampler.resample_chunk(np.empty(0, np.float32), last=True)
-            yield chunk
-            duration_s = (count + len(chunk)) / self.sample_rate
-            self.info = AudioInfo(duration_s, file.subtype, file.samplerate, file.channels)
+        if not count:
+            raise DecodeError("The file holds a header, but no sound that can be decoded.")
+        source = timeline.source
+        recorded = time_from_tags(source.tags)
+        self.info = AudioInfo(
+            duration_s=count / self.sample_rate,
+            codec=source.codec,
+            sample_rate=timeline.rate,
+            channels=timeline.channels,
+            recorded_at=recorded.at if recorded else None,
+            utc_offset_s=recorded.utc_offset_s if recorded else None,
+            has_time_of_day=recorded.has_time_of_day if recorded else True,
+            notes=(*_describe_losses(source.lost), *source.notes),
+            seek_table=source.seek_table(),
+            overview=overview.finish(),
+        )
+
+
+def _describe_losses(lost: list[tuple[float, float]]) -> list[str]:
+    if not lost:
+        return []
+    places = ", ".join(f"{clock_time(a)} to {clock_time(b)}" for a, b in lost[:LOSSES_LISTED])
+    if len(lost) > LOSSES_LISTED:
+        places += f" and {len(lost) - LOSSES_LISTED:,} more"
+    total_s = sum(end - start for start, end in lost)
+    return [f"{total_s:.1f} s of sound is damaged or missing, and counts as silence: {places}."]

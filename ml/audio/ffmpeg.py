@@ -1,0 +1,288 @@
+"""Compressed audio and the sound of video, decoded by FFmpeg and placed on the file's clock."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+
+import av
+import numpy as np
+from av.audio.fifo import AudioFifo
+from av.audio.frame import AudioFrame
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.packet import Packet
+from av.stream import Discard
+
+from earmark.ml.audio import containers
+from earmark.ml.audio.source import (
+    BLOCK_SAMPLES,
+    Block,
+    Source,
+    check_duration,
+    check_layout,
+    clock_time,
+    cut_short,
+)
+from earmark.ml.errors import DecodeError
+
+# Bare streams of frames have no timestamps: the clock is the count of samples before a frame.
+BARE = ("mp3", "aac", "ac3", "eac3")
+# Broadcast streams can be opened at any byte, and their clocks may jump where they were joined.
+BROADCAST = ("mpeg", "mpegts")
+TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
+MARK_EVERY_S = 10
+PREROLL_S = 0.3  # a decoder needs some frames before its output is right
+JITTER_S = 0.04  # timestamps are rounded, and some are a frame off
+MAX_GAP_S = 3600
+MAX_OVERLAP_S = 1
+MAX_FRAME_BYTES = {"mp3": 2881}
+PROOF_PACKETS = 4  # noise passes for one frame now and then, but not for so many in a row
+MAX_READ_ERRORS = 100
+
+Decoded = tuple[Packet, list[AudioFrame] | None]
+Timed = tuple[float, AudioFrame]
+
+
+class Mark(NamedTuple):
+    """A byte at which the file can be opened afresh, and the time of the sound there.
+
+    A timestamp plus `shift_s` is that time. It is NaN where timestamps cannot be sought.
+    """
+
+    time_s: float
+    offset: int
+    shift_s: float
+
+
+class FFmpeg(Source):
+    def __init__(
+        self, file: BinaryIO, seek_table: bytes = b"", options: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(file)
+        self.options = options or {}
+        self.format: str | None = None
+        self.track = 0
+        self.marks: list[Mark] = []
+        self.known: list[Mark] = []
+        self.now_s = 0.0
+        if seek_table:
+            format, track, marks = seek_table.split(b" ", 2)
+            self.format, self.track = format.decode(), int(track)
+            rows = np.frombuffer(marks, "<f8").reshape(-1, 3).tolist()
+            self.known = [Mark(time_s, int(offset), shift_s) for time_s, offset, shift_s in rows]
+
+    def seek_table(self) -> bytes:
+        return f"{self.format} {self.track} ".encode() + np.array(self.marks, "<f8").tobytes()
+
+    def blocks(self, start_s: float = 0) -> Iterator[Block]:
+        from_s = max(0, start_s - PREROLL_S)
+        return _gather(self._resume(from_s) if self.known else self._from_start(from_s))
+
+    def _from_start(self, from_s: float) -> Iterator[Timed]:
+        offsets = containers.part_offsets(self.file)
+        for start, end in zip(offsets, [*offsets[1:], self.size_bytes], strict=True):
+            try:
+                container = self._open(start, end)
+            except DecodeError:
+                if not start:
+                    raise
+                self.note(f"A damaged part at {clock_time(self.now_s)} was left out.")
+                continue
+            with container:
+                if not start:
+                    self._describe(container, end)
+                stream, zero_s = self._stream(container), self.now_s
+                shift_s = zero_s - _first_timestamp_s(container)
+                self.marks.append(Mark(zero_s, start, shift_s))
+                promised_s = _promised_s(container, stream)
+                check_duration(zero_s + promised_s)
+                if len(offsets) == 1 and self.format not in BARE + BROADCAST:
+                    _seek(container, stream, self.marks[-1], from_s)
+                yield from self._play(container, stream, self.marks[-1])
+                if self.now_s - zero_s < promised_s - 0.5:
+                    self.note(cut_short(self.now_s, zero_s + promised_s))
+
+    def _resume(self, from_s: float) -> Iterator[Timed]:
+        first = max(0, bisect_right(self.known, from_s, key=lambda mark: mark.time_s) - 1)
+        marks = self.known[first : first + 1 if self.format in BARE else None]
+        ends = [*(mark.offset for mark in marks[1:]), self.size_bytes]
+        for mark, end in zip(marks, ends, strict=True):
+            with suppress(DecodeError), self._open(mark.offset, end) as container:
+                stream, self.now_s = self._stream(container), mark.time_s
+                if math.isnan(mark.shift_s):
+                    mark = mark._replace(shift_s=mark.time_s - _first_timestamp_s(container))
+                elif self.format not in BARE:
+                    _seek(container, stream, mark, from_s)
+                self.marks.append(mark)
+                yield from self._play(container, stream, mark)
+
+    def _open(self, start: int, end: int) -> InputContainer:
+        return containers.open_container(self.file, start, end, self.format, self.options)
+
+    def _describe(self, container: InputContainer, end: int) -> None:
+        self.format = container.format.name.split(",")[0]
+        order = [track.index for track in containers.sound_tracks(container)]
+        if len(order) > 1:
+            self.track = next((n for n in range(len(order)) if not self._is_silent(n, end)), 0)
+            number = sorted(order).index(order[self.track]) + 1
+            self.note(f"Of the {len(order)} sound tracks, number {number} was indexed.")
+        stream = containers.sound_tracks(container)[self.track]
+        self.codec = stream.codec_context.codec.canonical_name
+        tags = {**stream.metadata, **container.metadata}
+        self.tags = {key.lower(): value for key, value in tags.items()} | self.tags
+
+    def _is_silent(self, track: int, end: int) -> bool:
+        self.check_pace(0)
+        with self._open(0, end) as container:
+            return containers.is_silent(container, containers.sound_tracks(container)[track])
+
+    def _stream(self, container: InputContainer) -> AudioStream:
+        tracks = containers.sound_tracks(container)
+        stream = tracks[min(self.track, len(tracks) - 1)]
+        stream.codec_context.thread_count = 1
+        for other in container.streams:
+            if other.index != stream.index:
+                other.discard = Discard.all
+        return stream
+
+    def _play(self, container: InputContainer, stream: AudioStream, mark: Mark) -> Iterator[Timed]:
+        packets = self._decode(container, stream)
+        if self.format in BARE:
+            return self._by_count(packets, mark)
+        return self._by_timestamp(packets, mark, float(stream.time_base))
+
+    def _decode(self, container: InputContainer, stream: AudioStream) -> Iterator[Decoded]:
+        """Each packet with its frames, or with None if it is damaged."""
+        decode = stream.codec_context.decode
+        for _ in range(MAX_READ_ERRORS):
+            with suppress(av.FFmpegError):
+                for count, packet in enumerate(container.demux(stream)):
+                    if not count % 256:
+                        self.check_pace(self.now_s)
+                    try:
+                        frames = decode(packet)
+                    except av.FFmpegError:
+                        frames = None
+                    yield packet, frames
+                return
+        self.note(f"The file is damaged, and unreadable after {clock_time(self.now_s)}.")
+
+    def _by_timestamp(
+        self, packets: Iterable[Decoded], mark: Mark, tick_s: float
+    ) -> Iterator[Timed]:
+        shift_s, is_first, is_damaged = mark.shift_s, True, False
+        for packet, frames in packets:
+            is_damaged |= frames is None
+            for frame in frames or ():
+                jump_s = 0 if frame.pts is None else frame.pts * tick_s + shift_s - self.now_s
+                if not is_first and not -MAX_OVERLAP_S < jump_s < MAX_GAP_S:
+                    shift_s -= jump_s
+                    self._mark_new_clock(packet, mark, shift_s)
+                elif is_first or is_damaged or abs(jump_s) > JITTER_S:
+                    if jump_s > JITTER_S and (is_damaged or not is_first):
+                        self.lost.append((self.now_s, self.now_s + jump_s))
+                    self.now_s += jump_s
+                is_first = is_damaged = False
+                yield self.now_s, frame
+                self.now_s += frame.samples / frame.sample_rate
+
+    def _mark_new_clock(self, packet: Packet, opened_at: Mark, shift_s: float) -> None:
+        self.note("The file's clock jumps, so times are counted on from the sound before the jump.")
+        if self.format in BROADCAST and packet.pos:
+            self.marks.append(Mark(self.now_s, opened_at.offset + packet.pos, shift_s))
+        else:
+            self.marks[-1] = self.marks[-1]._replace(shift_s=math.nan)
+
+    def _by_count(self, packets: Iterable[Decoded], mark: Mark) -> Iterator[Timed]:
+        """Damage is as long as its bytes would have played, at the mean bit rate so far."""
+        max_bytes = MAX_FRAME_BYTES.get(self.format or "", 8192)
+        good_bytes, good_s, rate = 0, 0.0, 0
+        at, damage_at = mark.offset, None
+        held: list[tuple[int, int, AudioFrame]] = []
+        for packet, frames in packets:
+            size = packet.size
+            at = at if packet.pos is None else mark.offset + packet.pos
+            if frames is None or size > max_bytes or (frames and frames[0].sample_rate != rate):
+                if rate or not frames:
+                    damage_at = at if damage_at is None else damage_at
+                    held.clear()
+                rate = frames[0].sample_rate if frames else rate
+                if frames is None or size > max_bytes:
+                    continue
+            held += [(at, size, frame) for frame in frames]
+            if damage_at is not None:
+                if len(held) < PROOF_PACKETS:
+                    continue
+                byte_s = good_s / good_bytes if good_bytes else 0
+                self._pass_damage(damage_at, held[0][0], byte_s)
+                damage_at = None
+            for offset, size, frame in held:
+                if self.now_s >= self.marks[-1].time_s + MARK_EVERY_S:
+                    self.marks.append(Mark(self.now_s, offset, 0))
+                yield self.now_s, frame
+                length_s = frame.samples / rate
+                self.now_s += length_s
+                good_bytes, good_s = good_bytes + size, good_s + length_s
+            held.clear()
+        is_sound = damage_at is not None and not self.read_at(damage_at, 8).startswith(TAGS)
+        if is_sound and good_bytes and self.size_bytes - (damage_at or 0) > max_bytes:
+            self.note(f"The file is damaged, and unreadable after {clock_time(self.now_s)}.")
+
+    def _pass_damage(self, start: int, end: int, byte_s: float) -> None:
+        known = bisect_right(self.known, end, key=lambda mark: mark.offset) - 1
+        if known >= 0 and self.known[known].offset == end:
+            self.now_s = self.known[known].time_s
+        elif not self.read_at(start, 8).startswith(TAGS):
+            lost_s = (end - start) * byte_s
+            if lost_s > JITTER_S:
+                self.lost.append((self.now_s, self.now_s + lost_s))
+            self.now_s += lost_s
+        self.marks.append(Mark(self.now_s, end, 0))
+
+
+def _first_timestamp_s(container: InputContainer) -> float:
+    """A player's zero. Samples before 0 only prime the decoder, and are not played."""
+    return max(0, container.start_time or 0) / av.time_base
+
+
+def _promised_s(container: InputContainer, stream: AudioStream) -> float:
+    if container.duration_estimation_method == "bitrate":
+        return 0
+    if stream.duration:
+        return stream.duration * float(stream.time_base)
+    if container.streams.video:  # the picture may outlast the sound
+        return 0
+    return (container.duration or 0) / av.time_base - _first_timestamp_s(container)
+
+
+def _seek(container: InputContainer, stream: AudioStream, mark: Mark, time_s: float) -> None:
+    if time_s > mark.time_s + 1:
+        with suppress(av.FFmpegError):  # without an index, decoding runs from the start
+            container.seek(int((time_s - mark.shift_s) / float(stream.time_base)), stream=stream)
+
+
+def _gather(frames: Iterable[Timed]) -> Iterator[Block]:
+    """Joins neighbouring frames, as each is too small to be worth a call to numpy."""
+    fifo, kind, start_s, next_s, count = AudioFifo(), (0, 0, ""), 0.0, 0.0, 0
+    for time_s, frame in frames:
+        found = frame.sample_rate, frame.layout.nb_channels, frame.format.name
+        if count and (count >= BLOCK_SAMPLES or found != kind or abs(time_s - next_s) > 1e-6):
+            yield _drain(fifo, start_s)
+            count = 0
+        if not count:
+            check_layout(*found[:2])
+            fifo, kind, start_s = AudioFifo(), found, time_s
+        frame.pts = None
+        fifo.write(frame)
+        count += frame.samples
+        next_s = start_s + count / kind[0]
+    if count:
+        yield _drain(fifo, start_s)
+
+
+def _drain(fifo: AudioFifo, start_s: float) -> Block:
+    frame = fifo.read()
+    assert frame is not None
+    return Block(start_s, containers.frame_samples(frame), frame.sample_rate)
