@@ -1,18 +1,20 @@
 """Synthesised sounds, and files of any codec that hold them."""
 
+import io
 import zipfile
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+import soundfile
 
 RATE = 44100
 CODECS = {
     ".wav": "pcm_s16le",
     ".aiff": "pcm_s16be",
     ".flac": "flac",
-    ".mp3": "libmp3lame",
+    ".mp3": "mp3",
     ".ogg": "libopus",
     ".opus": "libopus",
     ".webm": "libopus",
@@ -21,7 +23,7 @@ CODECS = {
     ".ac3": "ac3",
     ".mp2": "mp2",
     ".mpg": "mp2",
-    ".avi": "libmp3lame",
+    ".avi": "mp2",
     ".wv": "wavpack",
 }
 
@@ -62,14 +64,35 @@ def claps(seconds, rate=RATE, seed=0):
 
 def write(path, samples, rate=RATE, *, codec=None, format=None, options=None, tags=None, vbr=False):
     """Writes samples of shape [n] or [n, channels]. The suffix picks the codec unless given."""
+    codec = codec or codec_for(path)
+    if codec == "mp3":
+        return write_mp3(path, samples, rate, options=options, tags=tags, vbr=vbr)
     with av.open(str(path), "w", format=format, options=options) as container:
         container.metadata.update(tags or {})
-        stream = add_sound(container, samples, rate, codec or codec_for(path))
-        if vbr:
-            stream.codec_context.qscale = True
-            stream.codec_context.global_quality = 5 * 118
+        stream = add_sound(container, samples, rate, codec)
         mux(container, stream, samples, rate)
         container.mux(stream.encode(None))
+    return path
+
+
+def write_mp3(path, samples, rate, *, options, tags, vbr):
+    """About 128 kbit/s. libsndfile encodes, as the encoder in PyAV 19 fails on its last frames."""
+    mode, level = ("VARIABLE", 0.5) if vbr else ("CONSTANT", 0.66)
+    encoded = io.BytesIO()
+    soundfile.write(
+        encoded, samples, rate, format="MP3", bitrate_mode=mode, compression_level=level
+    )
+    if not (options or tags):
+        Path(path).write_bytes(encoded.getvalue())
+        return path
+    encoded.seek(0)
+    with av.open(encoded) as source, av.open(str(path), "w", "mp3", options) as container:
+        container.metadata.update(tags or {})
+        stream = container.add_stream_from_template(source.streams.audio[0])
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                container.mux(packet)
     return path
 
 
