@@ -1,0 +1,154 @@
+"""The HTTP API, as the client commands use it."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import httpx
+
+from earmark.cli.options import DEFAULT_PORT
+from earmark.cli.running import find_running
+from earmark.ml.errors import EarmarkError
+from earmark.store.settings import Settings
+
+T = TypeVar("T")
+
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+PAGE_SIZE = 1000
+PATIENCE_S = 120
+
+
+class UnreachableError(EarmarkError):
+    """The server did not answer, or cannot for now."""
+
+    exit_code = 3
+
+
+class RefusedError(EarmarkError):
+    """The server answered with a problem document."""
+
+    def __init__(self, status: int, problem: dict[str, Any]) -> None:
+        super().__init__(problem["detail"])
+        self.status, self.problem = status, problem
+        self.exit_code = 4 if status in (401, 403) else 1
+
+
+class Client:
+    """Paths are relative to /api/v1."""
+
+    def __init__(self, url: httpx.URL, token: str) -> None:
+        self.url = url
+        is_local = url.host in LOOPBACK and url.scheme == "http"
+        self._http = httpx.Client(
+            base_url=f"{str(url).rstrip('/')}/api/v1",
+            headers={"Authorization": f"Bearer {token}".encode()},
+            timeout=httpx.Timeout(600, connect=10),
+            # Proxies are not for this machine, and certificates are slow to load.
+            trust_env=not is_local,
+            verify=not is_local,
+        )
+
+    @contextlib.contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """Takes httpx's options. Parameters that are None are left out."""
+        params = {k: v for k, v in options.pop("params", {}).items() if v is not None}
+        try:
+            with self._http.stream(method, path, params=params, **options) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._error(response)
+                yield response
+        except httpx.TransportError as error:
+            raise UnreachableError(f"No answer from {self.url}: {error}") from error
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self.stream(method, path, **options) as response:
+            response.read()
+            return response
+
+    def get(self, path: str, **params: Any) -> Any:
+        response = self.request("GET", path, params=params)
+        try:
+            return response.json()
+        except ValueError:
+            raise self._error(response) from None
+
+    def items(self, path: str, *, limit: int | None = None, **params: Any) -> Iterator[Any]:
+        """The first `limit` items of a list, or all, fetched page by page."""
+        cursor, left = None, limit or float("inf")
+        while left > 0:
+            page = self.get(path, **params, limit=min(left, PAGE_SIZE), cursor=cursor)
+            yield from page["items"]
+            left -= len(page["items"])
+            if not (cursor := page["next"]):
+                return
+
+    def poll(self, path: str, **params: Any) -> Iterator[Any]:
+        """Get `path` again and again: often at first, and right through a restart."""
+        pause_s = 0.05
+        while True:
+            yield patiently(lambda: self.get(path, **params))
+            time.sleep(pause_s := min(pause_s * 1.2, 1))
+
+    def _error(self, response: httpx.Response) -> EarmarkError:
+        status = f"{response.status_code} {response.reason_phrase}"
+        if response.status_code in (502, 503, 504):
+            kind: type[EarmarkError] = UnreachableError
+        else:
+            kind = EarmarkError
+        if response.headers.get("Content-Type") != "application/problem+json":
+            return kind(
+                f"{self.url} answered {status}, and not as Earmark does. Check the address."
+            )
+        problem = response.json() if response.content else {"detail": status}
+        if kind is UnreachableError:
+            return kind(problem["detail"])
+        return RefusedError(response.status_code, problem)
+
+
+def connect() -> Client:
+    """The server at EARMARK_URL, or else the one running in the data folder."""
+    settings = Settings.from_env()
+    address = os.environ.get("EARMARK_URL", "").strip()
+    if not address and (running := find_running(settings.data)):
+        return Client(httpx.URL(running.url), settings.token or running.token)
+    if not address and not settings.token:
+        raise UnreachableError(
+            f"No server is running in {settings.data}. Start one with `earmark up`, name its "
+            "folder with --data, or name another with EARMARK_URL and EARMARK_TOKEN."
+        )
+    url, linked_token = _parse_address(address or f"127.0.0.1:{DEFAULT_PORT}")
+    token = settings.token or linked_token
+    # The data folder's token is for this machine's server, and goes nowhere else.
+    if not token and url.host in LOOPBACK and settings.token_file.exists():
+        token = settings.ensure_token()
+    if not token:
+        raise RefusedError(401, {"detail": f"Set EARMARK_TOKEN to a token of {url}."})
+    return Client(url, token)
+
+
+def patiently(attempt: Callable[[], T]) -> T:
+    """Try again for a while when the server is out of reach."""
+    deadline, pause_s = None, 0.1
+    while True:
+        try:
+            return attempt()
+        except UnreachableError:
+            deadline = deadline or time.monotonic() + PATIENCE_S
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(pause_s := min(pause_s * 2, 5))
+
+
+def _parse_address(address: str) -> tuple[httpx.URL, str]:
+    """The server's root and, if this is a sign-in link, its token."""
+    try:
+        url = httpx.URL(address if "://" in address else f"http://{address}")
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise EarmarkError("EARMARK_URL must look like https://HOST or http://HOST:PORT.")
+    root = url.path.rstrip("/").removesuffix("/api/v1")
+    return url.copy_with(path=root, query=None, fragment=None), url.fragment.partition("token=")[2]

@@ -1,0 +1,1 @@
+"""Running everything on one machine: the embedded servers and the care of processes."""

@@ -1,0 +1,67 @@
+"""The `earmark` command. A subcommand's module is imported only when that subcommand runs."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from earmark.ml.errors import EarmarkError
+
+INTERRUPTED = 130
+
+# Each command's module in this package and its line of help, under the headings of `--help`.
+COMMANDS = {
+    "Run a server": {
+        "up": ("up", "Run everything on this machine."),
+        "serve": ("parts", "Run the pages and the API alone."),
+        "worker": ("parts", "Run workers alone."),
+        "scheduler": ("parts", "Run the schedule alone."),
+        "migrate": ("parts", "Bring the database up to date."),
+    },
+    "Use a server": {
+        "add": ("add", "Upload files, folders and archives, and wait until they are indexed."),
+        "search": ("search", "Print or export the events that match a query."),
+    },
+    "Work without a server": {
+        "scan": ("offline", "Print the events in audio files."),
+        "train": ("offline", "Train a model from labelled files."),
+        "evaluate": ("offline", "Measure a model or a recipe on labelled files."),
+    },
+}
+MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        return getattr(import_module(f"earmark.cli.{MODULES[cmd_name]}"), cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:9}", line) for name, (_, line) in group.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # The reader, such as `head`, has all that it wants.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (EarmarkError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = getattr(error, "exit_code", 1)  # type: ignore[misc]
+            raise failure from error
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="earmark")
+def main() -> None:
+    """Earmark makes audio archives searchable by sound."""

@@ -1,0 +1,65 @@
+"""Flags that stand for EARMARK_* variables.
+
+Each sets its variable, so settings are read in one way, and child processes inherit them."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+DEFAULT_PORT = 8000
+
+
+def _setting(flag: str, description: str, **options: Any) -> Callable[[Any], Any]:
+    variable = "EARMARK_" + flag.removeprefix("--").replace("-", "_").upper()
+
+    def export(_context: click.Context, _option: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            os.environ[variable] = value
+
+    return click.option(
+        flag,
+        help=description,
+        envvar=variable,
+        show_envvar=True,
+        callback=export,
+        expose_value=False,
+        **options,
+    )
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+data = _setting("--data", "The data folder; ~/.local/share/earmark unless given.", metavar="DIR")
+token = _setting("--token", "The data folder's token unless given.", metavar="TOKEN")
+device = _setting(
+    "--device", "Where networks run.", type=click.Choice(["auto", "cpu", "cuda", "mps"], False)
+)
+storage = together(
+    data,
+    _setting("--database-url", "A PostgreSQL of your own.", metavar="URL"),
+    _setting("--broker-url", "A Redis or Valkey of your own.", metavar="URL"),
+    _setting("--storage-url", "Where files are kept; the data folder unless given.", metavar="URL"),
+)
+client = together(
+    _setting(
+        "--url", "The server; the one running in the data folder unless given.", metavar="URL"
+    ),
+    token,
+    data,
+)
+address = together(
+    click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets others in."),
+    click.option("--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(0, 65535)),
+)
+workers = click.option(
+    "--workers", type=click.IntRange(1), help="Worker processes; one for each core unless given."
+)

@@ -1,0 +1,41 @@
+"""gunicorn, set up for long uploads. The code is imported once, and the app made after the fork."""
+
+import socket
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
+
+from earmark.store.logs import configure_logging
+from earmark.web.app import create_app
+
+
+class WebServer(BaseApplication):
+    def __init__(self, bind: str, processes: int) -> None:
+        self._options = {
+            "bind": bind,
+            "workers": processes,
+            "worker_class": "gthread",  # the default class kills slow uploads
+            "threads": 16,
+            "keepalive": 30,
+            "timeout": 120,
+            "graceful_timeout": 3,
+            "limit_request_line": 8190,
+            "control_socket_disable": True,
+            "when_ready": _notice_dead_peers,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        configure_logging()
+        return create_app()
+
+
+def _notice_dead_peers(server: Arbiter) -> None:
+    """An upload whose sender has vanished would otherwise hold its thread for ever."""
+    for listener in server.LISTENERS:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
