@@ -1,0 +1,122 @@
+"""Declaring a route. A view's signature says what is parsed, what is sent and what OpenAPI shows.
+
+    @route("POST", "/things/<int:thing_id>", role="editor", status=201)
+    def change_thing(thing_id: int, query: Options, body: Change) -> Thing:
+
+`query` and `body` are pydantic models. A view returns a model (JSON), None (204) or a Response."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+
+from flask import Response, current_app, request
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from werkzeug.exceptions import UnsupportedMediaType
+
+from earmark.server import auth
+from earmark.store.database import Store
+from earmark.store.settings import Settings
+from earmark.store.tables.base import MAX_ID
+
+PREFIX = "/api/v1"
+MAX_JSON_BYTES = 16 << 20
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+class Schema(BaseModel):
+    """The base of queries, bodies and answers. A field's docstring describes it in OpenAPI."""
+
+    model_config = ConfigDict(
+        allow_inf_nan=False,
+        from_attributes=True,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+    )
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    rule: str
+    view: Callable[..., Any]
+    role: auth.Role | None
+    status: int
+    accepts: Sequence[str]
+    produces: Sequence[str]
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self.view)
+
+    def respond(self, **arguments: Any) -> Response:
+        if self.role:
+            auth.require(self.role)
+        if model := self.hints.get("query"):
+            arguments["query"] = _parse_query(model)
+        if model := self.hints.get("body"):
+            arguments["body"] = _parse_body(model)
+        answer = self.view(**arguments)
+        if answer is None:
+            return Response(status=204)
+        if isinstance(answer, BaseModel):
+            document = answer.model_dump_json(by_alias=True)
+            return Response(document, self.status, mimetype="application/json")
+        return answer
+
+
+ROUTES: list[Route] = []
+
+
+def route(
+    method: str,
+    path: str,
+    *,
+    role: auth.Role | None,
+    status: int = 200,
+    accepts: Sequence[str] = (),
+    produces: Sequence[str] = (),
+    prefix: str = PREFIX,
+) -> Callable[[View], View]:
+    """`role` is the least that may call it, or None for anyone. `accepts` and `produces` are the
+    media types of a body that the view reads itself, and of a Response that it returns."""
+
+    def register(view: View) -> View:
+        ROUTES.append(Route(method, prefix + path, view, role, status, accepts, produces))
+        return view
+
+    return register
+
+
+def store() -> Store:
+    return current_app.extensions["store"]
+
+
+def settings() -> Settings:
+    return store().settings
+
+
+def _parse_query(model: type[BaseModel]) -> BaseModel:
+    """A list field takes a repeated parameter. A blank parameter, as forms send, is left out."""
+    values: dict[str, Any] = {}
+    for name, field in model.model_fields.items():
+        key = field.alias or name
+        if given := [value for value in request.args.getlist(key) if value]:
+            values[key] = given if _is_list(field.annotation) else given[-1]
+    return model.model_validate(values)
+
+
+def _is_list(annotation: Any) -> bool:
+    return get_origin(annotation) in (list, tuple, set) or any(map(_is_list, get_args(annotation)))
+
+
+def _parse_body(model: type[BaseModel]) -> BaseModel:
+    request.max_content_length = MAX_JSON_BYTES
+    document = request.get_data()
+    if document and not request.is_json:
+        raise UnsupportedMediaType("Send JSON, with the header Content-Type: application/json.")
+    return model.model_validate_json(document or b"{}")
