@@ -121,7 +121,13 @@ def _filled(lines: Iterator[Cells]) -> Iterator[Cells]:
 
 
 def _split(text: str, separator: str) -> Iterator[Cells]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(text, newline="")
+    if separator == "\t":
+        # Audacity and Raven quote nothing, so a stray quote must not swallow the lines below it.
+        for line, row in enumerate(lines, 1):
+            yield line, [_unquoted(cell.strip()) for cell in row.split("\t", MAX_COLUMNS)]
+        return
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
@@ -129,6 +135,11 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
             line = reader.line_num + 1
     except csv.Error:
         raise TableError(f"Line {line} is too long, or opens a quote that is not closed.") from None
+
+
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
 def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:

@@ -189,6 +189,26 @@ def upgrade() -> None:
     )
     op.create_index("credentials_account_id_idx", "credentials", ["account_id"], unique=False)
     op.create_table(
+        "example_clips",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("encoder_key", sa.Text(), nullable=True),
+        sa.Column("direction", sa.LargeBinary(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["encoder_key"],
+            ["encoders.key"],
+            name=op.f("example_clips_encoder_key_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("example_clips_pkey")),
+    )
+    op.create_table(
         "labels",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("content_id", sa.BigInteger(), nullable=False),
@@ -436,7 +456,40 @@ def upgrade() -> None:
     )
     op.create_index("upload_files_recording_id_idx", "upload_files", ["recording_id"], unique=False)
     op.create_index(
+        "upload_files_upload_id_position_idx",
+        "upload_files",
+        ["upload_id", "position"],
+        unique=False,
+        postgresql_where=sa.text("state = 'failed'"),
+    )
+    op.create_index(
         "upload_files_upload_id_state_idx", "upload_files", ["upload_id", "state"], unique=False
+    )
+    op.create_table(
+        "watched_folders",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("root", sa.Text(), nullable=False),
+        sa.Column("collection_id", sa.BigInteger(), nullable=False),
+        sa.Column("every_minutes", sa.BigInteger(), nullable=True),
+        sa.Column("folder_labels", sa.Boolean(), nullable=False),
+        sa.Column("scanned_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("upload_id", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["collection_id"],
+            ["collections.id"],
+            name=op.f("watched_folders_collection_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["upload_id"],
+            ["uploads.id"],
+            name=op.f("watched_folders_upload_id_fkey"),
+            ondelete="SET NULL",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("watched_folders_pkey")),
+        sa.UniqueConstraint("path", name=op.f("watched_folders_path_key")),
     )
     op.create_table(
         "events",
@@ -453,12 +506,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("content_id", "detector_id", "start_s", name=op.f("events_pkey")),
     )
-    op.create_index(
-        "events_best_idx",
-        "events",
-        ["detector_id", sa.literal_column("score DESC"), "content_id", "start_s"],
-        unique=False,
-    )
+    op.create_index("events_detector_id_idx", "events", ["detector_id"], unique=False)
     op.create_table(
         "model_classes",
         sa.Column("model_id", sa.BigInteger(), nullable=False),
@@ -497,9 +545,33 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("content_id", "detector_id", name=op.f("tracks_pkey")),
     )
-    op.create_index(
-        "tracks_best_idx",
-        "tracks",
-        ["detector_id", sa.literal_column("peak DESC"), "content_id"],
-        unique=False,
+    op.create_index("tracks_detector_id_idx", "tracks", ["detector_id"], unique=False)
+    op.create_table(
+        "watched_files",
+        sa.Column("folder_id", sa.BigInteger(), nullable=False),
+        sa.Column("path", sa.LargeBinary(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("modified_ns", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=True),
+        sa.Column("presence", sa.Text(), nullable=False),
+        sa.Column("pending", sa.Boolean(), nullable=False),
+        sa.Column("recording_id", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["folder_id"],
+            ["watched_folders.id"],
+            name=op.f("watched_files_folder_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["recording_id"],
+            ["recordings.id"],
+            name=op.f("watched_files_recording_id_fkey"),
+            ondelete="SET NULL",
+        ),
+        sa.PrimaryKeyConstraint("folder_id", "path", name=op.f("watched_files_pkey")),
     )
+    op.create_index(
+        "watched_files_recording_id_idx", "watched_files", ["recording_id"], unique=False
+    )
+    op.create_index("watched_files_sha256_idx", "watched_files", ["sha256"], unique=False)

@@ -67,15 +67,3 @@ class Verdict(Base):
     )
     present: Mapped[list[int]] = mapped_column(ARRAY(Integer))
     absent: Mapped[list[int]] = mapped_column(ARRAY(Integer))
-
-
-class LabelFile(Base):
-    """A file of an upload that may hold labels, kept until the recordings are indexed."""
-
-    __tablename__ = "label_files"
-
-    upload_id: Mapped[int] = mapped_column(
-        ForeignKey("uploads.id", ondelete="CASCADE"), primary_key=True
-    )
-    position: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes]

@@ -1,0 +1,1 @@
+"""Label files: Audacity, Raven, DCASE, CSV and Excel."""

@@ -1,0 +1,104 @@
+"""Finding the recording that a label file means. Names repeat between folders, so paths decide."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from earmark.ml.errors import EarmarkError
+
+# What programs and people put between a recording's name and the label file's suffix.
+_ADDED = re.compile(
+    r"(?:\.table\.\d+|\.birdnet)?[._ -](?:selections?(?:\.table)?|labels?|annotations?)$"
+)
+_SUFFIX = re.compile(r"\.[a-z][a-z0-9]{1,3}$")
+_ROOT = ""
+MAX_DEPTH = 32
+
+Parts = tuple[str, ...]
+
+
+class UnplacedError(EarmarkError):
+    """No recording has that name, or several do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """A recording. Those of one content are the same to a label."""
+
+    name: str
+    collection: str
+    content_id: int
+    duration_s: float
+
+
+class Names:
+    def __init__(self, recordings: Iterable[Named]) -> None:
+        # Each recording is listed under every ending of its path, and under the whole.
+        self._by_ending: dict[Parts, list[Named]] = defaultdict(list)
+        for recording in recordings:
+            *folders, name = _parts(recording.name)
+            for last in {name, posixpath.splitext(name)[0]}:
+                whole = (_ROOT, *folders, last)
+                for first in range(len(whole)):
+                    self._by_ending[whole[first:]].append(recording)
+
+    def knows(self, file: str) -> bool:
+        """Whether any recording, in any folder, has this name."""
+        return any((name,) in self._by_ending for name in _spellings(_parts(file)[-1]))
+
+    def find(self, file: str, *, sheet: str = "", collection: str = "") -> Named:
+        """The recording that the label file at the path `sheet` calls `file`.
+
+        One path must end with the other: `site2/a.wav` is `a.wav`, but never `site1/a.wav`."""
+        wanted = _parts(file)
+        # A path counts from the label file's folder, or from one above it.
+        folders = _parts(sheet)[:-1]
+        bases = ("/".join(folders[:depth]) for depth in range(len(folders), -1, -1))
+        paths = [(_ROOT, *_parts(posixpath.join(base, *wanted))) for base in bases]
+        paths += [wanted, *((_ROOT, *wanted[first:]) for first in range(1, len(wanted)))]
+        if found := self._first(paths):
+            return _only(found, file, collection)
+        near = self._first([wanted[-1:]])
+        hint = f' The nearest is "{near[0].name}".' if near else ""
+        raise UnplacedError(f'There is no recording "{file}".{hint}')
+
+    def find_for_sheet(self, sheet: str) -> Named:
+        """The recording that a label file is named after, such as `a.wav` for `a.labels.txt`."""
+        *folders, name = _parts(sheet)
+        stem = posixpath.splitext(name)[0]
+        for last in (stem, _ADDED.sub("", stem)):
+            # Beside it; `x/labels/a.txt` for `x/a.wav`; `labels/x/a.txt` for `audio/x/a.wav`.
+            paths = [(_ROOT, *folders, last), (_ROOT, *folders[:-1], last)]
+            paths += [(*folders[first:], last) for first in range(len(folders) + 1)]
+            if found := next(filter(None, map(self._by_ending.get, paths)), None):
+                # `x/labels/a.txt` for `x/audio/a.wav`
+                cousins = [f for f in found if _parts(f.name)[:-2] == tuple(folders[:-1])]
+                return _only(cousins or found, sheet, "")
+        raise UnplacedError(f'It names no file, and no recording is named like "{sheet}".')
+
+    def _first(self, paths: list[Parts]) -> list[Named]:
+        endings = ((*path[:-1], name) for path in paths for name in _spellings(path[-1]))
+        return next(filter(None, map(self._by_ending.get, endings)), [])
+
+
+def _parts(path: str) -> Parts:
+    plain = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+    return tuple(posixpath.normpath(plain).lstrip("/").split("/")[-MAX_DEPTH:])
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    """As written, then without its suffix: the audio may have been converted since."""
+    return (name, posixpath.splitext(name)[0]) if _SUFFIX.search(name) else (name,)
+
+
+def _only(found: list[Named], file: str, collection: str) -> Named:
+    if len(found) > 1:
+        found = [each for each in found if each.collection == collection] or found
+        found = [each for each in found if each.name == file] or found
+    if other := next((each for each in found if each.content_id != found[0].content_id), None):
+        both = " or ".join(f'"{each.name}" in {each.collection}' for each in (found[0], other))
+        raise UnplacedError(f'"{file}" could be {both}. Give its folder, or name the recording.')
+    return found[0]

@@ -1,0 +1,1 @@
+"""Learning from labels: suggestions, retraining and the gate."""

@@ -1,0 +1,225 @@
+"""Storing models, reading them back, and the pointer to the active one."""
+
+import filecmp
+import hashlib
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import delete, exists, func, insert, literal, select, update
+from sqlalchemy.dialects.postgresql import insert as upsert
+from sqlalchemy.orm import Session, undefer
+
+from earmark.ml.errors import ModelError
+from earmark.ml.learning.names import fold
+from earmark.ml.spec import (
+    STARTER,
+    DetectorSpec,
+    EncoderSpec,
+    ModelSpec,
+    Quality,
+    RunSpec,
+    read_spec,
+    weight_file,
+)
+from earmark.store.activation import request_activation
+from earmark.store.classes import ensure_class
+from earmark.store.database import Lock, Store, lock
+from earmark.store.errors import ConflictError, NotFoundError
+from earmark.store.files import Files, weights_key
+from earmark.store.tables.models import (
+    ActiveModel,
+    Detector,
+    Encoder,
+    Model,
+    ModelClass,
+    Origin,
+    Run,
+    SoundClass,
+)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    id: int
+    spec: ModelSpec
+    detector_ids: dict[str, int]  # by class name
+
+
+def fingerprint(spec: ModelSpec) -> str:
+    return hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
+
+
+def ensure_starter(store: Store) -> None:
+    """Install this release's starter model. It takes over from none, or from an older starter."""
+    spec = read_spec(STARTER)
+    with store.transaction() as session:
+        lock(session, Lock.MIGRATION)
+        known = exists().where(Model.fingerprint == fingerprint(spec), Model.origin == "starter")
+        if session.scalar(select(known)):
+            return
+        model_id = install_model(session, store.files, spec, STARTER, origin="starter")
+        pointer = session.get(ActiveModel, True)
+        if not pointer:
+            session.add(ActiveModel(model_id=model_id))
+            session.execute(
+                update(Model).filter_by(id=model_id).values(activated_at=Model.created_at)
+            )
+        elif get_model(session, pointer.model_id).origin == "starter" and not pointer.wanted_id:
+            request_activation(session, model_id)
+
+
+def install_model(
+    session: Session, files: Files, spec: ModelSpec, folder: Path, *, origin: Origin = "import"
+) -> int:
+    """Store a model folder as a new version, without activating it."""
+    if len({fold(name) for name in spec.classes}) < len(spec.classes):
+        raise ModelError("Two of the model's classes differ only in letter case or spacing.")
+    lock(session, Lock.ACTIVE_MODEL, mode="shared")  # no weights are erased meanwhile
+    for name in spec.weight_files:
+        put_weights(files, folder / name)
+    for encoder in spec.encoders:
+        session.execute(upsert(Encoder).values(encoder.model_dump()).on_conflict_do_nothing())
+    encoder_keys = {run.key: run.encoder for run in spec.runs}
+    model = Model(fingerprint=fingerprint(spec), origin=origin)
+    session.add(model)
+    session.flush()
+    for name, detector in spec.classes.items():
+        sound_class = None
+        if origin == "starter":
+            sound_class = session.scalar(select(SoundClass).filter_by(starter_name=name))
+        if not sound_class:
+            sound_class = ensure_class(session, name, detector.description, detector.aliases)
+        if origin == "starter":
+            sound_class.starter_name = name
+        run = RunSpec(key=detector.run, encoder=encoder_keys[detector.run])
+        session.execute(
+            upsert(ModelClass)
+            .values(
+                model_id=model.id,
+                class_id=sound_class.id,
+                detector_id=ensure_detector(session, run, detector.output),
+                quality=detector.quality.model_dump() if detector.quality else None,
+            )
+            .on_conflict_do_nothing()
+        )
+    return model.id
+
+
+def put_weights(files: Files, path: Path) -> None:
+    key = weights_key(path.name)
+    if files.exists(key):
+        with files.local(key) as known:
+            if not filecmp.cmp(known, path, shallow=False):
+                raise ModelError(f"{path.name} differs from the stored weights of that name.")
+        return
+    with files.draft() as draft:
+        shutil.copyfile(path, draft)
+        files.put(key, draft)
+
+
+def ensure_detector(session: Session, run: RunSpec, output: int) -> int:
+    values = {"key": run.key, "encoder_key": run.encoder}
+    session.execute(upsert(Run).values(values).on_conflict_do_nothing())
+    identity = {"run_key": run.key, "output": output}
+    session.execute(upsert(Detector).values(identity).on_conflict_do_nothing())
+    return session.scalars(select(Detector.id).filter_by(**identity)).one()
+
+
+def inherit_classes(session: Session, model_id: int, from_model_id: int) -> None:
+    """Give a new model the other's detector and report for each class that it lacks."""
+    own = select(ModelClass.class_id).filter_by(model_id=model_id)
+    columns = [ModelClass.class_id, ModelClass.detector_id, ModelClass.quality, ModelClass.report]
+    others = select(literal(model_id), *columns).where(
+        ModelClass.model_id == from_model_id, ModelClass.class_id.not_in(own)
+    )
+    session.execute(insert(ModelClass).from_select([ModelClass.model_id, *columns], others))
+
+
+def get_model(session: Session, model_id: int) -> Model:
+    if model := session.get(Model, model_id):
+        return model
+    raise NotFoundError(f"There is no model {model_id}.")
+
+
+def list_models(session: Session, *, before: int | None, limit: int) -> Sequence[Model]:
+    """Newest first."""
+    query = select(Model) if before is None else select(Model).where(Model.id < before)
+    return session.scalars(query.order_by(Model.id.desc()).limit(limit)).all()
+
+
+def members_of(session: Session, model_ids: Sequence[int]) -> Sequence[ModelClass]:
+    """With their reports."""
+    query = select(ModelClass).where(ModelClass.model_id.in_(model_ids))
+    return session.scalars(query.options(undefer(ModelClass.report))).all()
+
+
+def first_users(session: Session, detector_ids: Collection[int]) -> dict[int, int]:
+    """The id of the oldest model that uses each of these detectors."""
+    query = select(ModelClass.detector_id, func.min(ModelClass.model_id))
+    query = query.where(ModelClass.detector_id.in_(detector_ids)).group_by(ModelClass.detector_id)
+    return dict(session.execute(query).tuples().all())
+
+
+def read_model(session: Session, model_id: int) -> StoredModel:
+    members = session.scalars(
+        select(ModelClass).filter_by(model_id=model_id).order_by(ModelClass.detector_id)
+    ).all()
+    detector_ids = {member.sound_class.name: member.detector_id for member in members}
+    return StoredModel(model_id, describe(members), detector_ids)
+
+
+def describe(members: Sequence[ModelClass]) -> ModelSpec:
+    """A model of just these classes, with only the runs and encoders that they need."""
+    runs = dict.fromkeys(member.detector.run for member in members)
+    return ModelSpec(
+        encoders=tuple(map(encoder_spec, dict.fromkeys(run.encoder for run in runs))),
+        runs=tuple(RunSpec(key=run.key, encoder=run.encoder_key) for run in runs),
+        classes={
+            member.sound_class.name: DetectorSpec(
+                run=member.detector.run_key,
+                output=member.detector.output,
+                description=member.sound_class.description,
+                aliases=tuple(member.sound_class.aliases),
+                quality=Quality(**member.quality) if member.quality else None,
+            )
+            for member in members
+        },
+    )
+
+
+def encoder_spec(encoder: Encoder) -> EncoderSpec:
+    return EncoderSpec.model_validate(encoder, from_attributes=True)
+
+
+def active_model_id(session: Session) -> int:
+    model_id = session.scalar(select(ActiveModel.model_id))
+    if model_id is None:
+        raise ModelError("No model is installed. Run `earmark migrate`.")
+    return model_id
+
+
+def pin_active_model(session: Session) -> int:
+    """The active model, which now stays active until this transaction ends."""
+    lock(session, Lock.ACTIVE_MODEL, mode="shared")
+    return active_model_id(session)
+
+
+def delete_model(store: Store, model_id: int) -> None:
+    """Forget a version, and erase the runs' weights that no other version uses."""
+    with store.transaction() as session:
+        lock(session, Lock.ACTIVE_MODEL)
+        pointer = session.get_one(ActiveModel, True)
+        if get_model(session, model_id).origin == "starter":
+            raise ConflictError("The starter model is always kept: retraining builds on it.")
+        if model_id in (pointer.model_id, pointer.wanted_id):
+            raise ConflictError(f"Model {model_id} is in use. Activate another first.")
+        run_keys = {member.detector.run_key for member in members_of(session, [model_id])}
+        session.execute(delete(Model).filter_by(id=model_id))
+    # Only after the commit, so that a crash leaves spare files and never a model without its own.
+    with store.transaction() as session:
+        lock(session, Lock.ACTIVE_MODEL)
+        for key in run_keys - set(session.scalars(select(Detector.run_key).join(ModelClass))):
+            store.files.delete(weights_key(weight_file(key)))
+            session.execute(update(Detector).filter_by(run_key=key).values(held_out=None))

@@ -1,0 +1,132 @@
+import io
+from datetime import time
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from earmark.formats.labels.reading import read_labels
+from earmark.formats.table import NoHeaderError, TableError
+
+RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
+
+
+def read(text, **options):
+    sheet = read_labels(text if isinstance(text, bytes) else text.encode(), **options)
+    assert sheet.rejected == []
+    return [(e.file, e.start_s, e.end_s, e.class_name) for e in sheet.entries]
+
+
+def test_audacity_with_decimal_commas_frequency_rows_and_points():
+    text = '1,500000\t2,750000\t"big frog\r\n\\\t100,0\t900,0\r\n4,000000\t4,000000\tcrow, far\r\n'
+    assert read(text) == [("", 1.5, 2.75, '"big frog'), ("", 4, 4, "crow, far")]
+
+
+def test_labels_without_text_take_the_default_class():
+    assert read("1\t2\t\n3\t4\n", default_class="owl") == [("", 1, 2, "owl"), ("", 3, 4, "owl")]
+
+
+def test_raven_selections_count_once_whatever_their_label_column_is_called():
+    text = (
+        f"{RAVEN}\tPeak Power (dB)\tCall type\tNotes\n"
+        "1\tWaveform 1\t1\t1.5\t2.5\t0\t900\t\tcroak\tfaint\n"
+        "1\tSpectrogram 1\t1\t1.5\t2.5\t0\t900\t61.2\tcroak\tfaint\n"
+    )
+    assert read(text) == [("", 1.5, 2.5, "croak")]
+
+
+def test_raven_times_in_several_files_come_from_the_offsets():
+    text = (
+        f"{RAVEN}\tBegin File\tFile Offset (s)\tSpecies\n"
+        "1\tSpectrogram 1\t1\t1.5\t2.5\t0\t900\ta.wav\t1.5\tfrog\n"
+        "2\tSpectrogram 1\t1\t63\t65\t0\t900\tb.wav\t3\tcrow\n"
+    )
+    assert read(text) == [("a.wav", 1.5, 2.5, "frog"), ("b.wav", 3, 5, "crow")]
+    without_offsets = read_labels(text.replace("File Offset (s)", "Other").encode())
+    assert without_offsets.entries == []
+    assert "File Offset (s)" in without_offsets.rejected[0].reason
+
+
+def test_two_possible_label_columns_are_not_guessed_between():
+    text = f"{RAVEN}\tCaller\tCall\n1\tSpectrogram 1\t1\t1\t2\t0\t900\tmale\tcroak\n"
+    with pytest.raises(TableError, match='"caller", "call"'):
+        read(text)
+    assert read(text, class_column="CALL") == [("", 1, 2, "croak")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "filename\tonset\toffset\tevent_label\nx/a.wav\t90.5\t92\tfrog\nquiet.wav\t\t\t\n",
+        "x/a.wav\t90.5\t92\tfrog\nquiet.wav\n",
+        "x/a.wav\tpond\t90.5\t92\tfrog\tmixture\ta001\n",
+        "file,start,end,class\nx/a.wav,90.5,92,frog",
+        "\ufeffA, B\r\n\r\nClass;FILE;Start Time;End Time\r\n;;;\r\nfrog;x/a.wav;90,5;92\r\n",
+        "sep=;\nfile;start;end;label\nx/a.wav;0:01:30.5;0:01:32;frog\n",
+        'Path, Start (ms), Duration (ms), Species\n"x/a.wav", 90500, 1500, frog\n',
+        "file,start,end,class\rx/a.wav,1:30.5,1:32,frog\rfile,start,end,class\r",
+    ],
+)
+def test_every_kind_of_table_gives_the_same_label(text):
+    assert read(text) == [("x/a.wav", 90.5, 92, "frog")]
+
+
+def test_excel_times_are_read_as_they_are_shown():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in (["Survey"], [], ["File", "Start", "End", "Class"]):
+        sheet.append(row)
+    sheet.append(["a.wav", time(0, 1, 30), 92.5, "frog"])
+    sheet.append(["a.wav", time(1, 30), time(1, 45), "crow"])
+    sheet["B5"].number_format = sheet["C5"].number_format = "h:mm"
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()) == [("a.wav", 90, 92.5, "frog"), ("a.wav", 90, 105, "crow")]
+
+
+def test_a_row_without_times_is_about_the_whole_recording():
+    expected = [("a.wav", 0, None, "frog"), ("a.wav", 0, None, "crow")]
+    assert read("path,labels\na.wav,frog; crow\n") == expected
+
+
+def test_times_under_unknown_headings_are_not_taken_for_the_whole_recording():
+    with pytest.raises(TableError, match='"start" and "end"'):
+        read("file,timestamp,class\na.wav,12,frog\n")
+
+
+def test_each_bad_row_is_named_and_the_others_are_read():
+    rows = ["1,2,frog,", "soon,2,frog,", "5,2,frog,", "1,2,,", "1,2,frog,maybe", "1,5,2,5,frog,"]
+    sheet = read_labels("\n".join(["start,end,class,present", *rows, "3,4,crow,No"]).encode())
+    assert [(entry.line, entry.present) for entry in sheet.entries] == [(2, True), (8, False)]
+    causes = ['"soon"', "before it starts", "no class", '"maybe"', "more cells"]
+    assert [rejection.line for rejection in sheet.rejected] == [3, 4, 5, 6, 7]
+    assert all(cause in r.reason for cause, r in zip(causes, sheet.rejected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("data", "error", "cause"),
+    [
+        (b"Recorded at the pond.\nAll rights reserved.", NoHeaderError, "no Audacity"),
+        ("1\t2\tfrog\n3\t4\tm\xe9sange".encode("cp1252"), TableError, "Line 2 is not UTF-8"),
+        (b"PK\x03\x04 cut short", TableError, "no Excel workbook"),
+        (b"\xd0\xcf\x11\xe0", TableError, r"Save it as \.xlsx"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(data, error, cause):
+    with pytest.raises(error, match=cause):
+        read_labels(data)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.sampled_from(["", "file,start,end,class\n", f"{RAVEN}\tAnnotation\n", "file;label\n"]),
+    st.lists(st.sampled_from([*'\t\t,;\n"\\\0', "1", "2.5", "1:30", "a.wav", "frog", "-3"])),
+)
+def test_any_text_gives_sound_labels_or_a_message(header, pieces):
+    try:
+        sheet = read_labels((header + "".join(pieces)).encode())
+    except TableError as error:
+        assert str(error).endswith(".")
+    else:
+        assert all(e.class_name and 0 <= e.start_s <= (e.end_s or e.start_s) for e in sheet.entries)
