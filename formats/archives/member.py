@@ -6,8 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
-from isal import isal_zlib
+from isal import igzip_lib
 
 from earmark.ml.errors import EarmarkError
 
@@ -19,7 +20,14 @@ MAX_NAME_CHARACTERS = 600
 FREE_BYTES = 2 << 30
 MAX_EXPANSION = 200
 
+DAMAGE: tuple[Any, ...] = (EOFError, OSError, lzma.LZMAError, igzip_lib.IsalError)
+
 LINK = "Links and special files are not followed."
+ENCRYPTED = "The content is encrypted. Unpack the archive with its password and add the files."
+DAMAGED = (
+    "The archive is cut off or damaged here, so this file is incomplete or fails its checksum."
+)
+CUT_OFF = "The archive is cut off or damaged. Any files after those listed are lost."
 
 
 class ArchiveError(EarmarkError):
@@ -72,11 +80,11 @@ class Budget:
 
 @contextmanager
 def damage_as(message: str, *more: type[Exception]) -> Iterator[None]:
-    """Turns the errors of every decompressor into one. A failing disk is not the archive's fault."""
+    """Turns any decompressor's error into ours. A failing disk is not the archive's fault."""
     try:
         yield
-    except (EOFError, OSError, lzma.LZMAError, isal_zlib.error, *more) as error:
-        if isinstance(error, OSError) and error.errno:
+    except (*DAMAGE, *more) as error:
+        if isinstance(error, ArchiveError) or (isinstance(error, OSError) and error.errno):
             raise
         raise ArchiveError(message) from error
 

@@ -14,6 +14,8 @@ from isal import igzip
 
 from earmark.formats.archives.member import (
     CHUNK_BYTES,
+    CUT_OFF,
+    DAMAGED,
     LINK,
     ArchiveError,
     Budget,
@@ -27,9 +29,6 @@ COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     rb"\xfd7zXZ\x00": lzma.open,
 }
 MAX_HEADER_BYTES = 4 * CHUNK_BYTES
-
-DAMAGED = "The archive is cut off or damaged here, so this file is incomplete."
-CUT_OFF = "The archive is cut off or damaged. Any files after those listed are lost."
 
 
 class _Tape(io.RawIOBase):

@@ -20,8 +20,11 @@ from earmark.formats.archives.member import (
 HEAD_BYTES = 512
 ZIP = re.compile(b"PK(\3\4|\5\6|00PK|\7\10PK)")
 # Office, OpenDocument and EPUB files are zips too, known by their first member.
-DOCUMENT = re.compile(rb"PK\x03\x04.{26}(\[Content_Types\]\.xml|_rels/|docProps/|mimetype)", re.DOTALL)
-UNREAD = {b"7z\xbc\xaf\x27\x1c": "7z", b"Rar!\x1a\x07": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
+DOCUMENT = re.compile(
+    rb"PK\x03\x04.{26}(\[Content_Types\]\.xml|_rels/|docProps/|mimetype)", re.DOTALL
+)
+SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
+UNREAD = {b"Rar!\x1a\x07": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
 LITTER = re.compile(r"(^|/)(__MACOSX/|(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini)$)")
 
 
@@ -50,9 +53,10 @@ def _walk(
     path: Path, own_name: str, folder: str, budget: Budget, scratch: Path | None, depth: int
 ) -> Iterator[Member]:
     for member in _list(path, budget):
-        name = clean_name(
-            f"{folder}/{member.name}" if member.name else re.sub(r"\.[^./]*$", "", own_name)
-        )
+        if member.name:
+            name = clean_name(f"{folder}/{clean_name(member.name)}")
+        else:  # a.wav.gz holds a.wav
+            name = clean_name(re.sub(r"\.[^./]*$", "", own_name))
         if LITTER.search(name):
             continue
         try:
@@ -79,9 +83,13 @@ def _list(path: Path, budget: Budget) -> Iterator[Member]:
     head = _head(path)
     if ZIP.match(head):
         return zips.zip_members(path, budget)
+    if head.startswith(SEVEN_ZIP):
+        from earmark.formats.archives.sevenzips import sevenzip_members  # slow to import
+
+        return sevenzip_members(path, budget)
     for signature, kind in UNREAD.items():
         if head.startswith(signature):
-            raise ArchiveError(f"Earmark does not unpack {kind} archives. Use zip or tar instead.")
+            raise ArchiveError(f"Earmark does not unpack {kind} archives. Use zip, 7z or tar.")
     return tars.tar_members(path, head, budget)
 
 
@@ -93,4 +101,6 @@ def _head(path: Path) -> bytes:
 def _is_archive(head: bytes) -> bool:
     if ZIP.match(head):
         return not DOCUMENT.match(head)
-    return head.startswith(tuple(UNREAD)) or bool(tars.compression(head)) or tars.is_tar(head)
+    return (
+        head.startswith((SEVEN_ZIP, *UNREAD)) or bool(tars.compression(head)) or tars.is_tar(head)
+    )

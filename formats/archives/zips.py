@@ -17,6 +17,9 @@ from isal import igzip_lib, isal_zlib
 
 from earmark.formats.archives.member import (
     CHUNK_BYTES,
+    CUT_OFF,
+    DAMAGED,
+    ENCRYPTED,
     LINK,
     MAX_MEMBERS,
     ArchiveError,
@@ -29,16 +32,13 @@ from earmark.formats.archives.member import (
 DEFLATE64 = 9
 ENCRYPTED_FLAG, UTF8_FLAG = 0x1, 0x800
 UNICODE_PATH = 0x7075
+SPLIT = b"PK\7\x08"
 LOCAL_HEADER = struct.Struct("<4s22xHH")
 MAX_DIRECTORY_BYTES = 400 * MAX_MEMBERS
 
-DAMAGED = "The archive is damaged here: this file's content is incomplete or fails its checksum."
-ENCRYPTED = "The file is encrypted. Unpack the archive with its password and add the files."
-CUT_OFF = "The zip archive is cut off or damaged. Any files after those listed are lost."
-
 
 class _Listing(io.FileIO):
-    """Refuses a directory too large for memory before zipfile, which reads it at once, parses it."""
+    """Refuses a directory that is too large before zipfile parses it, all at once."""
 
     def read(self, size: int | None = -1) -> bytes:
         if (size or 0) > MAX_DIRECTORY_BYTES:
@@ -50,7 +50,10 @@ class _Listing(io.FileIO):
 
 def zip_members(path: Path, budget: Budget) -> Iterator[Member]:
     with path.open("rb") as file:
-        entries = _entries(path, file.read(4))
+        signature = file.read(4)
+        entries = _entries(path, signature)
+        if entries is None and signature == SPLIT:
+            raise ArchiveError("This is one part of a split zip archive. Pack it as one file.")
         if entries is None:
             yield from _salvage(file, budget)
             return
@@ -99,13 +102,13 @@ def _content(file: BinaryIO, entry: zipfile.ZipInfo) -> Iterator[bytes]:
     if entry.flag_bits & ENCRYPTED_FLAG:
         raise ArchiveError(ENCRYPTED)
     size = checksum = 0
-    with damage_as(DAMAGED, struct.error, ValueError, OverflowError, igzip_lib.IsalError):
+    with damage_as(DAMAGED, struct.error, ValueError, OverflowError):
         for chunk in _unpack(_packed(file, entry), entry.compress_type):
-            size += len(chunk)
-            if size > entry.file_size:
-                break
-            checksum = isal_zlib.crc32(chunk, checksum)
+            chunk = chunk[: entry.file_size - size]  # LZMA need not mark its end
+            size, checksum = size + len(chunk), isal_zlib.crc32(chunk, checksum)
             yield chunk
+            if size == entry.file_size:
+                break
     if (size, checksum) != (entry.file_size, entry.CRC):
         raise ArchiveError(DAMAGED)
 
@@ -132,7 +135,9 @@ def _unpack(packed: Iterator[bytes], method: int) -> Iterator[bytes]:
     elif method == zipfile.ZIP_LZMA:
         first = next(packed, b"")
         header = first[4:9] + b"\xff" * 8  # the same properties as a .lzma file of unknown size
-        yield from _pump(lzma.LZMADecompressor(lzma.FORMAT_ALONE), chain([header + first[9:]], packed))
+        yield from _pump(
+            lzma.LZMADecompressor(lzma.FORMAT_ALONE), chain([header + first[9:]], packed)
+        )
     elif method == DEFLATE64:
         inflater = inflate64.Inflater()
         for chunk in packed:  # in small steps, as this inflater takes no limit on its output

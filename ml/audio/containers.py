@@ -51,11 +51,17 @@ def open_container(
 ) -> InputContainer:
     part = Slice(file, start, end)
     guards = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
+    if format == "aac":  # its frames come whole, and the parser miscounts their offsets after junk
+        options = {**options, "fflags": "noparse+nofillin"}
     try:
-        return av.open(part, "r", format=format, container_options={**options, **guards})
+        container = av.open(part, "r", format=format, container_options={**options, **guards})
     except av.FFmpegError as error:
         part.seek(0)
         raise unreadable(part.read(16)) from error
+    if format is None and container.format.name == "aac":
+        container.close()
+        return open_container(file, start, end, "aac", options)
+    return container
 
 
 def unreadable(head: bytes) -> DecodeError:

@@ -10,32 +10,33 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
-# Best first. `creation_time` is last, as programs that convert a file set it anew.
+# Best first.
 DATE_TAGS = (
     "guano",
     "origination",
     "com.apple.quicktime.creationdate",
     "date_recorded",
     "date",
-    "creation_time",
 )
 # What a clock shows that was never set.
 UNSET_DAYS = {(1904, 1, 1), (1970, 1, 1), (1980, 1, 1)}
 
 _DAY = r"(?P<year>(?:18|19|20)\d\d)(?P<dash>[-_:./ ]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
-_TIME = r"(?P<hour>\d\d)[-_:.h ]?(?P<minute>\d\d)(?:[-_:.m ]?(?P<second>\d\d))?"
+_TIME = r"(?P<hour>\d\d|\d(?=:))[-_:.h ]?(?P<minute>\d\d)(?:[-_:.m ]?(?P<second>\d\d))?"
 _ZONE = r"(?P<zone>Z|UTC)?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 IN_TAG = re.compile(rf"\s*{_DAY}(?:[T ]+{_TIME}(?:[.,]\d+)? ?{_ZONE})?")
+# Four digits alone are no time of day in a name: as often, they number the take.
 IN_NAME = re.compile(
-    rf"(?<!\d){_DAY}(?:[-_T$ ]| at | - )?(?P<hour>\d\d|\d(?=[.:]))[-_:.h]?(?P<minute>\d\d)"
-    r"(?:[-_:.m]?(?P<second>\d\d))?(?!\d)(?:\s?(?P<half>[AP]M)\b)?",
+    rf"(?<!\d){_DAY}(?:[-_T$ ]| at | - )?(?P<hour>\d\d|\d(?=[.:]))"
+    r"(?:[-:.h]|_?(?=\d\d_?\d\d))(?P<minute>\d\d)(?:[-_:.m]?(?P<second>\d\d)(?:\d{3})?)?"
+    r"(?!\d)(?:\s?(?P<half>[AP]M)\b)?",
     re.IGNORECASE,
 )
 AUDIOMOTH_COMMENT = re.compile(
     rf"Recorded at {_TIME} (?P<day>\d\d)/(?P<month>\d\d)/(?P<year>\d{{4}}) \({_ZONE}\)"
 )
 # Early AudioMoths name a file by its Unix time in hexadecimal: these span 2016 to 2029.
-AUDIOMOTH_NAME = re.compile(r"(?=.*[A-F])(5[7-9A-F]|6[0-9A-F])[0-9A-F]{6}\.WAV")
+AUDIOMOTH_NAME = re.compile(r"(?!\d{8})(5[7-9A-F]|6[0-9A-F])[0-9A-F]{6}\.WAV")
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,13 @@ def time_from_tags(tags: Mapping[str, str]) -> Recorded | None:
     # FFmpeg splits a BWF time in two, and gives the parts these names.
     day = tags.get("origination_date") or tags.get("date", "")
     joined = f"{day} {tags.get('origination_time') or tags.get('creation_time', '')}"
-    texts = [tags.get(key, "") for key in DATE_TAGS]
     if re.fullmatch(r"\S{10} \d\d\D\d\d\D\d\d", joined):
-        texts.insert(2, joined)
+        tags = {"origination": joined, **tags}
+    year = tags.get("date", "")[:4]
+    texts = [tags.get(key, "") for key in DATE_TAGS]
+    # Programs that convert a file set `creation_time` anew, so a stated year overrules it.
+    if not year.isdigit() or tags.get("creation_time", "").startswith(year):
+        texts.append(tags.get("creation_time", ""))
     matches = [AUDIOMOTH_COMMENT.search(tags.get("comment", "")), *map(IN_TAG.match, texts)]
     found = [recorded for match in matches if match and (recorded := _recorded(match))]
     if not found:

@@ -39,6 +39,7 @@ MAX_GAP_S = 3600
 MAX_OVERLAP_S = 1
 MAX_FRAME_BYTES = {"mp3": 2881}
 PROOF_PACKETS = 4  # noise passes for one frame now and then, but not for so many in a row
+CHANCE_S = 0.1  # so much of any large file may pass for sound
 MAX_READ_ERRORS = 100
 
 Decoded = tuple[Packet, list[AudioFrame] | None]
@@ -199,18 +200,19 @@ class FFmpeg(Source):
         """Damage is as long as its bytes would have played, at the mean bit rate so far."""
         max_bytes = MAX_FRAME_BYTES.get(self.format or "", 8192)
         good_bytes, good_s, rate = 0, 0.0, 0
-        at, damage_at = mark.offset, None
+        at, next_at, damage_at = mark.offset, self.size_bytes, None
         held: list[tuple[int, int, AudioFrame]] = []
         for packet, frames in packets:
             size = packet.size
             at = at if packet.pos is None else mark.offset + packet.pos
-            if frames is None or size > max_bytes or (frames and frames[0].sample_rate != rate):
-                if rate or not frames:
-                    damage_at = at if damage_at is None else damage_at
-                    held.clear()
-                rate = frames[0].sample_rate if frames else rate
-                if frames is None or size > max_bytes:
-                    continue
+            is_bad = frames is None or size > max_bytes
+            new_rate = frames[0].sample_rate if frames else rate
+            if is_bad or at > next_at or rate not in (0, new_rate):
+                damage_at = min(at, next_at) if damage_at is None else damage_at
+                held.clear()
+            rate, next_at = new_rate, at + size
+            if is_bad or not frames:
+                continue
             held += [(at, size, frame) for frame in frames]
             if damage_at is not None:
                 if len(held) < PROOF_PACKETS:
@@ -226,8 +228,10 @@ class FFmpeg(Source):
                 self.now_s += length_s
                 good_bytes, good_s = good_bytes + size, good_s + length_s
             held.clear()
-        is_sound = damage_at is not None and not self.read_at(damage_at, 8).startswith(TAGS)
-        if is_sound and good_bytes and self.size_bytes - (damage_at or 0) > max_bytes:
+        left_at = next_at if damage_at is None else damage_at
+        if self.size_bytes - left_at > max_bytes and not self.read_at(left_at, 8).startswith(TAGS):
+            if good_s < CHANCE_S and not self.known:
+                raise containers.unreadable(self.read_at(0, 16))
             self.note(f"The file is damaged, and unreadable after {clock_time(self.now_s)}.")
 
     def _pass_damage(self, start: int, end: int, byte_s: float) -> None:
@@ -251,7 +255,8 @@ def _promised_s(container: InputContainer, stream: AudioStream) -> float:
     if container.duration_estimation_method == "bitrate":
         return 0
     if stream.duration:
-        return stream.duration * float(stream.time_base)
+        padding_s = stream.codec_context.initial_padding / (stream.codec_context.sample_rate or 1)
+        return stream.duration * float(stream.time_base) - padding_s
     if container.streams.video:  # the picture may outlast the sound
         return 0
     return (container.duration or 0) / av.time_base - _first_timestamp_s(container)
@@ -265,14 +270,14 @@ def _seek(container: InputContainer, stream: AudioStream, mark: Mark, time_s: fl
 
 def _gather(frames: Iterable[Timed]) -> Iterator[Block]:
     """Joins neighbouring frames, as each is too small to be worth a call to numpy."""
-    fifo, kind, start_s, next_s, count = AudioFifo(), (0, 0, ""), 0.0, 0.0, 0
+    fifo, kind, start_s, next_s, count = AudioFifo(), (0, "", ""), 0.0, 0.0, 0
     for time_s, frame in frames:
-        found = frame.sample_rate, frame.layout.nb_channels, frame.format.name
+        found = frame.sample_rate, frame.layout.name, frame.format.name
         if count and (count >= BLOCK_SAMPLES or found != kind or abs(time_s - next_s) > 1e-6):
             yield _drain(fifo, start_s)
             count = 0
         if not count:
-            check_layout(*found[:2])
+            check_layout(frame.sample_rate, frame.layout.nb_channels)
             fifo, kind, start_s = AudioFifo(), found, time_s
         frame.pts = None
         fifo.write(frame)

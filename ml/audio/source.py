@@ -37,7 +37,7 @@ class Source(ABC):
         self.tags: dict[str, str] = {}
         self.notes: list[str] = []
         self.lost: list[tuple[float, float]] = []
-        self._began_cpu_s = time.thread_time()
+        self.began_cpu_s = time.thread_time()
 
     @abstractmethod
     def blocks(self, start_s: float = 0) -> Iterator[Block]:
@@ -55,7 +55,7 @@ class Source(ABC):
             self.notes.append(text)
 
     def check_pace(self, reached_s: float) -> None:
-        if time.thread_time() - self._began_cpu_s > GRACE_CPU_S + reached_s:
+        if time.thread_time() - self.began_cpu_s > GRACE_CPU_S + reached_s:
             raise DecodeError(
                 f"Decoding was stopped at {clock_time(reached_s)}, as it is slower than playing "
                 "the file would be. Convert it to WAV or FLAC."

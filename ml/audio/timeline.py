@@ -1,5 +1,6 @@
 """From a file's blocks to one unbroken signal, at one rate, on the file's clock."""
 
+import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from typing import BinaryIO
@@ -16,6 +17,7 @@ MAX_SAMPLE = 65536.0
 IDLE_POWER = 1e-3  # a channel 30 dB under the loudest carries none of the sound
 INVERTED_CORRELATION = -0.5
 FADE_SAMPLES = 512
+SAMPLING_STEP = 61
 
 
 class Downmix:
@@ -28,7 +30,7 @@ class Downmix:
     def __call__(self, samples: Samples) -> Samples:
         if samples.shape[1] == 1:
             return samples[:, 0]
-        some = np.ascontiguousarray(samples[::29].T)
+        some = np.ascontiguousarray(samples[::SAMPLING_STEP].T)
         some = some - some.mean(axis=1, keepdims=True)
         self.covariance = 0.5 * self.covariance + some @ some.T
         power = self.covariance.diagonal()
@@ -55,7 +57,9 @@ class Timeline:
         self.source: Source
         self.rate = self.channels = 0
 
-    def render(self, rate: int, start_s: float = 0, *, stereo: bool = False) -> Iterator[Samples]:
+    def render(
+        self, rate: int, start_s: float = 0, *, stereo: bool = False
+    ) -> Generator[Samples, None, None]:
         """Chunks of shape [n], or [n, 2] in stereo, from `start_s` to the end of the sound."""
         at = round(start_s * rate)
         with closing(self.blocks(start_s)) as blocks:
@@ -72,12 +76,16 @@ class Timeline:
     def blocks(self, start_s: float = 0) -> Generator[Block, None, None]:
         """The blocks of the first reader that gives any."""
         failure = None
-        for self.source in self._readers():
+        for source in self._readers():
+            self.source = source
             try:
-                for block in self.source.blocks(start_s):
+                for block in source.blocks(start_s):
                     if not self.rate:
                         self.rate, self.channels = block.rate, block.samples.shape[1]
+                    paused_cpu_s = time.thread_time()
                     yield block
+                    # What the caller does meanwhile does not count against the reader's pace.
+                    source.began_cpu_s += time.thread_time() - paused_cpu_s
             except DecodeError as error:
                 if self.rate:
                     raise
@@ -113,7 +121,7 @@ class Timeline:
     def _mix(self, blocks: Iterable[Block], stereo: bool) -> Iterator[Block]:
         downmix = Downmix(0)
         for start_s, samples, rate in blocks:
-            if not -MAX_SAMPLE <= samples.min(initial=0) <= samples.max(initial=0) <= MAX_SAMPLE:
+            if not _is_valid(samples):
                 samples = np.where(np.abs(samples) <= MAX_SAMPLE, samples, np.float32(0))
                 self.source.note("Samples that were not valid numbers were replaced by silence.")
             if not (stereo and samples.shape[1] == 2):
@@ -122,6 +130,12 @@ class Timeline:
                 samples = downmix(samples)
                 samples = np.stack([samples, samples], axis=1) if stereo else samples
             yield Block(start_s, np.ascontiguousarray(samples), rate)
+
+
+def _is_valid(samples: Samples) -> bool:
+    flat = samples.ravel("K")
+    with np.errstate(all="ignore"):  # the sum of squares settles it in one pass, as a rule
+        return bool(flat @ flat <= MAX_SAMPLE**2 or np.abs(flat).max() <= MAX_SAMPLE)
 
 
 def _resample(blocks: Iterable[Block], rate: int) -> Iterator[tuple[int, Samples]]:

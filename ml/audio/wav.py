@@ -133,7 +133,7 @@ class Wav(Source):
         if len(head) < 8 or SIGNATURE.match(head) or head.startswith(TRAILING_TAGS):
             return True
         name, size = struct.unpack_from(f"{order}4sI", head)
-        fits = at + 8 + size <= self.size_bytes or name in (b"data", b"LIST")
+        fits = at + 8 + size <= self.size_bytes or name in (b"data", b"LIST", b"id3 ")
         return fits and bool(CHUNK_NAME.match(name))
 
     def _true_size(self, at: int, stated: int, layout: Layout) -> int:

@@ -103,7 +103,7 @@ def write_video(path, samples, rate=RATE, *, start_s=0, gap=None, codec=None, mo
     with av.open(str(path), "w") as container:
         suffix = Path(path).suffix
         video = container.add_stream({".webm": "libvpx", ".mpg": "mpeg2video"}.get(suffix, "mpeg4"))
-        video.width, video.height = 32, 32
+        video.codec_context.width = video.codec_context.height = 32
         streams = [add_sound(container, t, rate, codec or codec_for(path)) for t in tracks]
         packets = []
         for index in range(int(seconds * 2)):
@@ -139,7 +139,7 @@ def layout(samples):
 def add_sound(container, samples, rate, codec):
     rate = 48000 if codec == "libopus" else rate
     stream = container.add_stream(codec, rate=rate, layout=layout(samples))
-    stream.bit_rate = 128_000 if rate >= 32000 else 32_000
+    stream.codec_context.bit_rate = 128_000 if rate >= 32000 else 32_000
     return stream
 
 
