@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Dialect, ForeignKey, Index, SmallInteger, func, text
+from sqlalchemy import ColumnElement, Dialect, ForeignKey, SmallInteger, func
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 from sqlalchemy.types import TypeDecorator
@@ -34,28 +34,28 @@ class Track(Base):
     """One detector's score for each segment of one content."""
 
     __tablename__ = "tracks"
-    __table_args__ = (Index("tracks_best_idx", "detector_id", text("peak DESC"), "content_id"),)
 
     content_id: Mapped[int] = mapped_column(
         ForeignKey("contents.id", ondelete="CASCADE"), primary_key=True
     )
-    detector_id: Mapped[int] = mapped_column(ForeignKey("detectors.id"), primary_key=True)
+    detector_id: Mapped[int] = mapped_column(
+        ForeignKey("detectors.id"), primary_key=True, index=True
+    )
     peak: Mapped[int] = mapped_column(SmallInteger)
     scores: Mapped[Packed] = mapped_column(PackedScores)
 
 
 class Event(Base):
-    """A track's events at the default threshold and gap. Others are found from the track."""
+    """A track's events at the default threshold and gap, which totals add up."""
 
     __tablename__ = "events"
-    __table_args__ = (
-        Index("events_best_idx", "detector_id", text("score DESC"), "content_id", "start_s"),
-    )
 
     content_id: Mapped[int] = mapped_column(
         ForeignKey("contents.id", ondelete="CASCADE"), primary_key=True
     )
-    detector_id: Mapped[int] = mapped_column(ForeignKey("detectors.id"), primary_key=True)
+    detector_id: Mapped[int] = mapped_column(
+        ForeignKey("detectors.id"), primary_key=True, index=True
+    )
     start_s: Mapped[float] = mapped_column(primary_key=True)
     end_s: Mapped[float]
     score: Mapped[int] = mapped_column(SmallInteger)

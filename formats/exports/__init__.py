@@ -1,0 +1,1 @@
+"""Hits, written for other tools. Every writer takes an iterator and yields as it goes."""

@@ -1,0 +1,95 @@
+"""Renaming, moving and deleting recordings and collections."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
+from sqlalchemy.orm import Session
+
+from earmark.store.contents import drop_unused, lock_contents
+from earmark.store.errors import ConflictError, NotFoundError
+from earmark.store.ingest import recording_time
+from earmark.store.recordings import ensure_collection, get_recording
+from earmark.store.steering import forget
+from earmark.store.tables.labels import Label
+from earmark.store.tables.recordings import Collection, Content, Recording
+from earmark.store.tables.uploads import Upload
+
+
+class LabelsAtStakeError(ConflictError):
+    def __init__(self, what: str, count: int) -> None:
+        super().__init__(
+            f"{what} carries {count:,} label{'s' * (count != 1)} that would be deleted with it. "
+            "Export them first, or repeat this with force=true."
+        )
+        self.details = {"labels": count}
+
+
+def rename_recording(recording: Recording, name: str) -> None:
+    """A time of recording that came from the old name stays, unless the new name tells one."""
+    recording.name = name
+    if (told := recording_time(recording.content, name))["has_time_of_day"]:
+        recording.recorded_at, recording.has_time_of_day = told["recorded_at"], True
+
+
+def move_recordings(session: Session, recording_ids: Sequence[int], collection: str) -> None:
+    """Move all of them or none. The collection is created if it is new."""
+    moved = session.scalars(
+        update(Recording)
+        .where(Recording.id == func.any(list(recording_ids)))
+        .values(collection_id=ensure_collection(session, collection).id)
+        .returning(Recording.id),
+        execution_options={"synchronize_session": False},
+    )
+    if missing := set(recording_ids) - set(moved):
+        raise NotFoundError(f"There is no recording {min(missing)}, so nothing was moved.")
+
+
+def rename_collection(session: Session, collection_id: int, name: str) -> None:
+    collection = _get_collection(session, collection_id)
+    if session.scalar(select(Collection.id).filter_by(name=name)) not in (None, collection_id):
+        raise ConflictError(
+            f'There is a collection "{name}" already. To join the two, move the recordings.'
+        )
+    collection.name = name
+
+
+def delete_recording(session: Session, recording_id: int, *, force: bool) -> None:
+    what = f'"{get_recording(session, recording_id).name}"'
+    _delete_recordings(session, Recording.id == recording_id, what, force=force)
+
+
+def delete_collection(session: Session, collection_id: int, *, force: bool) -> None:
+    """Its uploads go too, and any that are still being indexed are cancelled."""
+    what = f'The collection "{_get_collection(session, collection_id).name}"'
+    for upload in session.scalars(select(Upload).filter_by(collection_id=collection_id)).all():
+        forget(session, upload)
+    _delete_recordings(session, Recording.collection_id == collection_id, what, force=force)
+    session.execute(delete(Collection).filter_by(id=collection_id))
+
+
+def _delete_recordings(
+    session: Session, which: ColumnElement[bool], what: str, *, force: bool
+) -> None:
+    """Labels belong to the content, so they are at stake only when its last recording goes."""
+    sha256s = list(session.scalars(select(Content.sha256).join(Recording).where(which).distinct()))
+    if not sha256s:
+        return
+    lock_contents(session, sha256s)
+    ours = select(Content.id).where(Content.sha256 == func.any(sha256s))
+    # Holding their rows keeps anyone from adding a label between the count and the deletion.
+    session.execute(ours.with_for_update())
+    session.execute(
+        delete(Recording).where(which, Recording.content_id.in_(ours)),
+        execution_options={"synchronize_session": False},
+    )
+    is_last = ~exists().where(Recording.content_id == Label.content_id)
+    at_stake = session.scalar(select(func.count()).where(Label.content_id.in_(ours), is_last))
+    if at_stake and not force:
+        raise LabelsAtStakeError(what, at_stake)
+    drop_unused(session, sha256s)
+
+
+def _get_collection(session: Session, collection_id: int) -> Collection:
+    if collection := session.get(Collection, collection_id):
+        return collection
+    raise NotFoundError(f"There is no collection {collection_id}.")
