@@ -32,7 +32,7 @@ def stream_export(
     form: Format,
     *,
     title: str,
-    fps: int,
+    fps: float,
     pad_s: float,
 ) -> Response:
     """The answer takes over `held`, which keeps the session open until the last byte is sent."""

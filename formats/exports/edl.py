@@ -12,10 +12,12 @@ DAY_S = 86_400
 
 def write_edls(rows: Iterable[Row], context: Context) -> Iterator[str]:
     """One whole list at a time. Another begins when one has 999 edits, or would pass 24 hours."""
-    fps, edits, elapsed = context.fps, list[str](), 0
+    # At 29.97, timecode counts 30 frames to its second, and 30000 of them last 1001 real ones.
+    fps, edits, elapsed = round(context.fps), list[str](), 0
+    rate = fps / 1.001 if abs(context.fps - fps / 1.001) < 0.01 < fps - context.fps else context.fps
     head = f"TITLE: {one_line(context.title)[:70]}\nFCM: NON-DROP FRAME\n"
     for row in rows:
-        start, end = math.floor(round(row.start_s * fps, 6)), math.ceil(round(row.end_s * fps, 6))
+        start, end = math.floor(round(row.start_s * rate, 6)), math.ceil(round(row.end_s * rate, 6))
         if edits and (len(edits) == MAX_EDITS or elapsed + end - start >= DAY_S * fps):
             yield head + "".join(edits)
             edits, elapsed = [], 0

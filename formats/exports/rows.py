@@ -40,7 +40,7 @@ class Context:
     url: str  # of this export
     api_url: str
     cut: Callable[[Origin, float, float], Iterable[bytes]]  # a WAV file, from a start to an end
-    fps: int = 25
+    fps: float = 25
     pad_s: float = 0
 
 

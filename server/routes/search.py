@@ -13,7 +13,7 @@ from earmark.server.api import route, store
 from earmark.server.exporting import stream_export
 from earmark.server.paging import Page
 from earmark.server.searching import SearchQuery, Stretch, stretch_fields
-from earmark.store.search.hits import Finder, Hit, Order, Place
+from earmark.store.search.hits import Finder, Hit, Order
 from earmark.store.search.language import class_names
 
 
@@ -23,8 +23,8 @@ class SegmentsQuery(SearchQuery):
     undated recordings last, and then by start."""
     format: Format | None = None
     """Download every hit, or the first `limit` if that is given."""
-    fps: int = Field(25, ge=1, le=99)
-    """Frames a second, for `edl`."""
+    fps: float = Field(25, ge=1, le=99)
+    """Frames a second for `edl`, such as 24 or 29.97."""
     pad: float = Field(0, ge=0, le=600)
     """Seconds to add before and after each of the `clips`."""
 
@@ -68,7 +68,7 @@ def search_events(query: EventsQuery) -> Hits | Response:
 
 
 def _answer(query: SegmentsQuery, **options: Any) -> Hits | Response:
-    after = query.after(Place)
+    after = query.after(tuple[int, int, float, int])
     with ExitStack() as held:
         session = held.enter_context(store().snapshot())
         search = query.search(session, **options)

@@ -11,7 +11,7 @@ from earmark.server.receiving import FILE_TYPES, receive
 from earmark.server.searching import Stretch, stretch_fields
 from earmark.store.search.clips import submit_clip, wait_for_clip
 from earmark.store.search.filters import Filters
-from earmark.store.search.similar import Example, Likeness, Place, example_at, find_similar
+from earmark.store.search.similar import Example, Likeness, example_at, find_similar
 
 MAX_CLIP_BYTES = 1 << 30
 
@@ -92,7 +92,7 @@ def _answer(
         example,
         query.model_copy(update={"recording_id": within}),
         limit=query.limit + 1,
-        after=query.after(Place),
+        after=query.after(tuple[float, int, int]),
         per_recording=query.per_recording,
         elsewhere=elsewhere,
     )

@@ -49,7 +49,7 @@ class Total(Schema):
 @route("GET", "/rankings", role="viewer")
 def rank_recordings(query: RankingsQuery) -> Page[Ranking]:
     """List recordings by how much they hold of what a query finds."""
-    after = query.after(totals.Rank)
+    after = query.after(tuple[float, int])
     with store().snapshot() as session:
         found = totals.rank_recordings(
             store(), session, query.search(session), query.sort, limit=query.limit + 1, after=after

@@ -233,7 +233,7 @@ def _later(columns: Sequence[Any], place: Place) -> NDArray[np.bool_]:
 def _segments(scores: Packed, batch: Batch, lowest: int) -> Runs:
     at = np.flatnonzero(scores >= lowest)
     owners = np.repeat(np.arange(len(batch.rows)), np.diff(np.searchsorted(at, batch.offsets)))
-    starts_s = (at - batch.offsets[owners]) * HOP_S
+    starts_s = (at - batch.offsets[owners]).astype(np.float64) * HOP_S
     ends_s = np.minimum(starts_s + WINDOW_S, batch.durations_s[owners])
     return Runs(owners, at, at, starts_s, ends_s, scores[at])
 

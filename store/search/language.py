@@ -47,7 +47,7 @@ COMPARISONS: dict[str, Comparison] = {
     "≤": "<=",
 }
 NUMBER = r"(?:[0-9]{1,9}(?:[.,][0-9]+)?|\.[0-9]+)"
-SPAN = rf"({NUMBER})\s*({'|'.join(UNIT_S)})(?![a-z])"
+SPAN = rf"({NUMBER})\s*((?a:{'|'.join(UNIT_S)}))(?![a-z])"
 END = rf"(?!{WORD_CHARACTER})"
 
 GRAMMAR = rf"""
@@ -102,7 +102,7 @@ def parse_query(text: str, vocabulary: Vocabulary) -> list[Term]:
     if whole := vocabulary.find(text):
         return [whole]
     try:
-        parts = _parser().parse(text).children
+        parts: list[Any] = _parser().parse(text).children
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _explain(error, text) from None
     if isinstance(parts[0], Token):

@@ -46,4 +46,4 @@ def read_sources(session: Session, recording_ids: Iterable[int]) -> dict[int, So
         .join_from(Recording, Content)
         .where(Recording.id == func.any(ids))
     )
-    return {row[0]: Source(*row) for row in rows}
+    return {row[0]: Source(*row) for row in rows}  # type: ignore[arg-type]  # known once indexed

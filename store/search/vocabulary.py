@@ -47,4 +47,4 @@ def read_vocabulary(session: Session) -> Vocabulary:
         .outerjoin(Detector, Detector.id == ModelClass.detector_id)
         .order_by(SoundClass.id)
     )
-    return Vocabulary((Sound(*sound), aliases) for *sound, aliases in rows)
+    return Vocabulary((Sound(*row[:4]), row.aliases) for row in rows)

@@ -123,9 +123,9 @@ def test_iiif(write):
     assert [each["body"]["duration"] for each in gala["items"][0]["items"]] == [3600, 400.5]
 
 
-@pytest.mark.parametrize("fps", [24, 25, 30])
+@pytest.mark.parametrize("fps", [24, 25, 30000 / 1001, 24000 / 1001])
 def test_an_edl_lays_the_hits_end_to_end(write, fps):
-    text = write("edl", fps=fps).read_text()
+    text = write("edl", fps=round(fps, 2)).read_text()
     timeline = opentimelineio.adapters.read_from_string(text, "cmx_3600", rate=fps)
     for clip, (start_s, end_s) in zip(timeline.tracks[0], TIMES, strict=True):
         assert 0 <= start_s - clip.source_range.start_time.to_seconds() < 1 / fps

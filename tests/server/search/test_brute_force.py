@@ -49,8 +49,9 @@ def archive(services, tmp_path_factory):
 
     def naming():
         began = DAY + timedelta(days=rng.randrange(2), seconds=rng.choice([14380, 86270, 86390]))
+        folder = rng.choice(["", "x/", "x/y/", "xx/"])
         return {
-            "name": f"{rng.choice(['', 'x/', 'x/y/', 'xx/'])}take{rng.choice('_-')}{rng.randrange(20)}.wav",
+            "name": f"{folder}take{rng.choice('_-')}{rng.randrange(20)}.wav",
             "collection": rng.choice("ab"),
             "recorded_at": rng.choice([None, began, began]),
             "created_at": UPLOADED + timedelta(days=rng.randrange(3)),

@@ -27,9 +27,15 @@ def test_a_hit_says_where_it_is_and_how_the_query_was_read(archive):
         "next": None,
         "items": [
             {
-                "recording_id": entry.id, "recording": "gala.wav", "collection": "main",
-                "start": 2.5, "end": 7.5, "recorded_at": "2025-01-02T00:00:01.500000",
-                "score": 0.8, "model_score": 0.8, "confirmed": False,
+                "recording_id": entry.id,
+                "recording": "gala.wav",
+                "collection": "main",
+                "start": 2.5,
+                "end": 7.5,
+                "recorded_at": "2025-01-02T00:00:01.500000",
+                "score": 0.8,
+                "model_score": 0.8,
+                "confirmed": False,
                 "class": "applause and not music",
             }
         ],

@@ -96,7 +96,7 @@ def test_any_text_is_refused_politely_or_reads_back_the_same():
     rng, understood = random.Random(0), 0
     names = [*map(str, SOUNDS), "not dog", "(dog or cat)", "x"]
     joints = [" and ", " or ", " then ", " for 2s and ", " > .5 or ", ",", " within 1:05,"]
-    litter = [*"()\"'<>=*-!.:,%\0\\ 9²٣İ", "😀", " for ", "9" * 30, "ſ"]
+    litter = [*"()\"'<>=*-!.:,%\0\\ 9²٣İ", "😀", " for ", "9" * 30, " for 2m\u0131n"]
     for _ in range(3000):
         parts = [rng.choice(kind) for _ in range(rng.randint(1, 4)) for kind in (names, joints)][
             :-1
