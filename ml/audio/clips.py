@@ -28,18 +28,6 @@ def read_range(
         return np.concatenate([np.empty(0, np.float32), *_first(count, chunks)])
 
 
-def cut_wav(path: Path, start_s: float, end_s: float, seek_table: bytes = b"") -> bytes:
-    """A 16-bit WAV file at the recording's own rate, which ends early if the recording does."""
-    with path.open("rb") as file:
-        timeline = Timeline(file, seek_table)
-        with closing(timeline.blocks(start_s)) as blocks:
-            next(blocks, None)
-        rate, stereo = timeline.rate or 48000, timeline.channels == 2
-        chunks = Timeline(file, seek_table).render(rate, start_s, stereo=stereo)
-        data = b"".join(map(_pcm, _first(round((end_s - start_s) * rate), chunks)))
-    return _header(rate, 1 + stereo, len(data)) + data
-
-
 class WavStream:
     """The bytes of a 16-bit WAV file of a stretch, made as they are read, from any byte on."""
 

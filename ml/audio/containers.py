@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
 
-from earmark.ml.audio.source import Samples, Slice, as_float
+from earmark.ml.audio.frames import frame_samples
+from earmark.ml.audio.source import Slice
 from earmark.ml.audio.suffixes import UnknownFormatError
 from earmark.ml.errors import DecodeError, NotAudioError
 
@@ -41,6 +41,8 @@ SIGNATURES = {
 PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat|\[playlist\])")
 # How a file begins, for the formats in which another may follow it: chained Ogg and joined FLAC.
 OPENINGS = {b"OggS": b"OggS\0\2" + bytes(8), b"fLaC": b"fLaC\0\0\0\x22"}
+MAX_PAGE_BYTES = 65_307
+LAST_PAGE = 0x04
 SCAN_BYTES = 1 << 20
 MAX_PARTS = 100_000
 SILENT_PEAK = 1e-3
@@ -96,6 +98,13 @@ def part_offsets(file: BinaryIO) -> list[int]:
     return offsets
 
 
+def lacks_last_page(file: BinaryIO) -> bool:
+    """Ogg promises no length, but marks the page that ends it."""
+    file.seek(max(0, file.seek(0, 2) - MAX_PAGE_BYTES))
+    page = file.read().rpartition(b"OggS\0")[2]
+    return not page or not page[0] & LAST_PAGE
+
+
 def _find_all(file: BinaryIO, pattern: bytes) -> Iterator[int]:
     for start in range(0, file.seek(0, 2), SCAN_BYTES):
         file.seek(start)
@@ -121,9 +130,3 @@ def is_silent(container: InputContainer, track: AudioStream) -> bool:
             if np.abs(frame_samples(frame)).max(initial=0) > SILENT_PEAK:
                 return False
     return True
-
-
-def frame_samples(frame: AudioFrame) -> Samples:
-    """[n, channels]"""
-    samples = as_float(frame.to_ndarray())
-    return samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)

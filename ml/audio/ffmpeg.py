@@ -8,7 +8,6 @@ from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
-from av.audio.fifo import AudioFifo
 from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import InputContainer
@@ -16,12 +15,11 @@ from av.packet import Packet
 from av.stream import Discard
 
 from earmark.ml.audio import containers
+from earmark.ml.audio.frames import Decoded, Timed, gather, without_stray_timestamps
 from earmark.ml.audio.source import (
-    BLOCK_SAMPLES,
     Block,
     Source,
     check_duration,
-    check_layout,
     clock_time,
     cut_short,
 )
@@ -41,9 +39,6 @@ MAX_FRAME_BYTES = {"mp3": 2881}
 PROOF_PACKETS = 4  # noise passes for one frame now and then, but not for so many in a row
 CHANCE_S = 0.1  # so much of any large file may pass for sound
 MAX_READ_ERRORS = 100
-
-Decoded = tuple[Packet, list[AudioFrame] | None]
-Timed = tuple[float, AudioFrame]
 
 
 class Mark(NamedTuple):
@@ -79,7 +74,7 @@ class FFmpeg(Source):
 
     def blocks(self, start_s: float = 0) -> Iterator[Block]:
         from_s = max(0, start_s - PREROLL_S)
-        return _gather(self._resume(from_s) if self.known else self._from_start(from_s))
+        return gather(self._resume(from_s) if self.known else self._from_start(from_s))
 
     def _from_start(self, from_s: float) -> Iterator[Timed]:
         offsets = containers.part_offsets(self.file)
@@ -104,6 +99,8 @@ class FFmpeg(Source):
                 yield from self._play(container, stream, self.marks[-1])
                 if self.now_s - zero_s < promised_s - 0.5:
                     self.note(cut_short(self.now_s, zero_s + promised_s))
+        if self.format == "ogg" and containers.lacks_last_page(self.file):
+            self.note(f"The sound breaks off at {clock_time(self.now_s)}: it may be cut short.")
 
     def _resume(self, from_s: float) -> Iterator[Timed]:
         first = max(0, bisect_right(self.known, from_s, key=lambda mark: mark.time_s) - 1)
@@ -152,10 +149,10 @@ class FFmpeg(Source):
         packets = self._decode(container, stream)
         if self.format in BARE:
             return self._by_count(packets, mark)
-        return self._by_timestamp(packets, mark, float(stream.time_base))
+        tick_s = float(stream.time_base)
+        return self._by_timestamp(without_stray_timestamps(packets, tick_s), mark, tick_s)
 
     def _decode(self, container: InputContainer, stream: AudioStream) -> Iterator[Decoded]:
-        """Each packet with its frames, or with None if it is damaged."""
         decode = stream.codec_context.decode
         for _ in range(MAX_READ_ERRORS):
             with suppress(av.FFmpegError):
@@ -266,28 +263,3 @@ def _seek(container: InputContainer, stream: AudioStream, mark: Mark, time_s: fl
     if time_s > mark.time_s + 1:
         with suppress(av.FFmpegError):  # without an index, decoding runs from the start
             container.seek(int((time_s - mark.shift_s) / float(stream.time_base)), stream=stream)
-
-
-def _gather(frames: Iterable[Timed]) -> Iterator[Block]:
-    """Joins neighbouring frames, as each is too small to be worth a call to numpy."""
-    fifo, kind, start_s, next_s, count = AudioFifo(), (0, "", ""), 0.0, 0.0, 0
-    for time_s, frame in frames:
-        found = frame.sample_rate, frame.layout.name, frame.format.name
-        if count and (count >= BLOCK_SAMPLES or found != kind or abs(time_s - next_s) > 1e-6):
-            yield _drain(fifo, start_s)
-            count = 0
-        if not count:
-            check_layout(frame.sample_rate, frame.layout.nb_channels)
-            fifo, kind, start_s = AudioFifo(), found, time_s
-        frame.pts = None
-        fifo.write(frame)
-        count += frame.samples
-        next_s = start_s + count / kind[0]
-    if count:
-        yield _drain(fifo, start_s)
-
-
-def _drain(fifo: AudioFifo, start_s: float) -> Block:
-    frame = fifo.read()
-    assert frame is not None
-    return Block(start_s, containers.frame_samples(frame), frame.sample_rate)

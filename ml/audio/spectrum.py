@@ -35,7 +35,7 @@ class Overview:
         self.waiting.append(chunk)
         self.waiting_samples += len(chunk)
         # Some seconds at a time: the calls are fewer, and a short clip costs nothing.
-        if self.waiting_samples > 20 * self.rate:
+        if self.waiting_samples > 8 * self.rate:
             self._take(np.concatenate(self.waiting))
 
     def finish(self) -> bytes:

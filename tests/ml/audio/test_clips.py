@@ -6,7 +6,7 @@ import soundfile
 from PIL import Image
 
 from earmark.ml.audio import spectrogram
-from earmark.ml.audio.clips import WavStream, cut_wav, read_range
+from earmark.ml.audio.clips import WavStream, read_range
 from earmark.ml.audio.decode import Audio
 from earmark.ml.audio.timeline import Timeline
 from tests.support.sounds import RATE, melody, noise, silence, tone, write
@@ -18,6 +18,11 @@ STEREO = np.stack([melody(6), melody(6, seed=1)], 1)
 @pytest.fixture(scope="module")
 def flac(tmp_path_factory):
     return write(tmp_path_factory.mktemp("clips") / "stereo.flac", STEREO)
+
+
+def cut_wav(path, start_s, end_s):
+    with path.open("rb") as file:
+        return b"".join(WavStream(Timeline(file), start_s, end_s, rate=RATE, stereo=True))
 
 
 def brightness(levels, width, height):
@@ -37,7 +42,7 @@ def test_a_cut_of_lossless_sound_is_exact_to_the_sample(flac):
 
 
 def test_a_cut_ends_with_the_recording(flac):
-    assert soundfile.info(io.BytesIO(cut_wav(flac, 5, 60))).frames == RATE
+    assert len(read_range(flac, 5, 60, 16000)) == 16000
     assert len(read_range(flac, 50, 60, 16000)) == 0
 
 

@@ -134,6 +134,16 @@ def test_a_gap_in_the_sound_of_video_counts(tmp_path, suffix):
     assert_cuts_agree(path, found, info)
 
 
+def test_one_damaged_timestamp_moves_nothing(tmp_path):
+    path = write(tmp_path / "sound.ts", SOUND)
+    clean, data = decode(path)[0], bytearray(path.read_bytes())
+    data[data.index(b"\0\0\1\xc0", len(data) // 3) + 10] ^= 0x08  # adds six minutes
+    path.write_bytes(data)
+    found, info = decode(path)
+    assert_twins(found, clean)
+    assert info.notes == ()
+
+
 def test_of_several_tracks_the_first_with_sound_is_indexed(tmp_path):
     other = melody(12, seed=1)
     for number, tracks in [(1, [SOUND, other]), (2, [silence(12), SOUND, other])]:
@@ -166,14 +176,23 @@ def test_sound_after_damage_keeps_its_time(tmp_path, suffix, junk):
     assert_cuts_agree(path, found, info)
 
 
-@pytest.mark.parametrize("suffix", ["mp3", "flac", "mkv", "aiff", "m4a"])
+@pytest.mark.parametrize("suffix", ["mp3", "flac", "mkv", "aiff", "m4a", "opus"])
 def test_a_truncated_file_keeps_its_start_and_says_so(tmp_path, suffix):
     options = {"movflags": "faststart"} if suffix == "m4a" else None
     path = write(tmp_path / f"sound.{suffix}", SOUND, options=options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     found, info = decode(path)
     assert_twins(found[:64000], CLEAN[:64000])
-    assert "promises 0:12.0" in info.notes[-1]
+    assert "cut short" in info.notes[-1]
+
+
+def test_aiff_whose_sizes_were_never_written(tmp_path):
+    path = write(tmp_path / "sound.aiff", SOUND)
+    data = bytearray(path.read_bytes())
+    for at in (4, data.index(b"COMM") + 10, data.index(b"SSND") + 4):
+        data[at : at + 4] = bytes(4)
+    path.write_bytes(data)
+    assert_twins(decode(path)[0], CLEAN)
 
 
 def test_a_header_that_promises_too_much_does_not_lengthen_the_sound(tmp_path):
