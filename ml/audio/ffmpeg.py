@@ -1,7 +1,6 @@
 """Compressed audio and the sound of video, decoded by FFmpeg and placed on the file's clock."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
@@ -30,7 +29,7 @@ BARE = ("mp3", "aac", "ac3", "eac3")
 # Broadcast streams can be opened at any byte, and their clocks may jump where they were joined.
 BROADCAST = ("mpeg", "mpegts")
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
-MARK_EVERY_S = 10
+MARK_EVERY_S = 4
 PREROLL_S = 0.3  # a decoder needs some frames before its output is right
 JITTER_S = 0.04  # timestamps are rounded, and some are a frame off
 MAX_GAP_S = 3600
@@ -61,20 +60,20 @@ class FFmpeg(Source):
         self.format: str | None = None
         self.track = 0
         self.marks: list[Mark] = []
-        self.known: list[Mark] = []
+        self.known = np.empty((0, 3))  # the marks that indexing left
         self.now_s = 0.0
         if seek_table:
             format, track, marks = seek_table.split(b" ", 2)
             self.format, self.track = format.decode(), int(track)
-            rows = np.frombuffer(marks, "<f8").reshape(-1, 3).tolist()
-            self.known = [Mark(time_s, int(offset), shift_s) for time_s, offset, shift_s in rows]
+            self.known = np.frombuffer(marks, "<f8").reshape(-1, 3)
 
     def seek_table(self) -> bytes:
         return f"{self.format} {self.track} ".encode() + np.array(self.marks, "<f8").tobytes()
 
     def blocks(self, start_s: float = 0) -> Iterator[Block]:
         from_s = max(0, start_s - PREROLL_S)
-        return gather(self._resume(from_s) if self.known else self._from_start(from_s))
+        frames = self._resume(from_s) if len(self.known) else self._from_start(from_s)
+        return gather(frames, from_s)
 
     def _from_start(self, from_s: float) -> Iterator[Timed]:
         offsets = containers.part_offsets(self.file)
@@ -103,8 +102,9 @@ class FFmpeg(Source):
             self.note(f"The sound breaks off at {clock_time(self.now_s)}: it may be cut short.")
 
     def _resume(self, from_s: float) -> Iterator[Timed]:
-        first = max(0, bisect_right(self.known, from_s, key=lambda mark: mark.time_s) - 1)
-        marks = self.known[first : first + 1 if self.format in BARE else None]
+        first = max(0, int((self.known[:, 0] <= from_s).sum()) - 1)
+        rows = self.known[first : first + 1 if self.format in BARE else None].tolist()
+        marks = [Mark(time_s, int(offset), shift_s) for time_s, offset, shift_s in rows]
         ends = [*(mark.offset for mark in marks[1:]), self.size_bytes]
         for mark, end in zip(marks, ends, strict=True):
             with suppress(DecodeError), self._open(mark.offset, end) as container:
@@ -227,14 +227,13 @@ class FFmpeg(Source):
             held.clear()
         left_at = next_at if damage_at is None else damage_at
         if self.size_bytes - left_at > max_bytes and not self.read_at(left_at, 8).startswith(TAGS):
-            if good_s < CHANCE_S and not self.known:
+            if good_s < CHANCE_S and not len(self.known):
                 raise containers.unreadable(self.read_at(0, 16))
             self.note(f"The file is damaged, and unreadable after {clock_time(self.now_s)}.")
 
     def _pass_damage(self, start: int, end: int, byte_s: float) -> None:
-        known = bisect_right(self.known, end, key=lambda mark: mark.offset) - 1
-        if known >= 0 and self.known[known].offset == end:
-            self.now_s = self.known[known].time_s
+        if known_s := self.known[self.known[:, 1] == end, 0].tolist():
+            self.now_s = known_s[0]
         elif not self.read_at(start, 8).startswith(TAGS):
             lost_s = (end - start) * byte_s
             if lost_s > JITTER_S:

@@ -1,6 +1,7 @@
 """FFmpeg's frames on their way to blocks of samples."""
 
 from collections.abc import Iterable, Iterator
+from itertools import dropwhile
 
 from av.audio.fifo import AudioFifo
 from av.audio.frame import AudioFrame
@@ -44,10 +45,10 @@ def without_stray_timestamps(packets: Iterable[Decoded], tick_s: float) -> Itera
     yield from held
 
 
-def gather(frames: Iterable[Timed]) -> Iterator[Block]:
+def gather(frames: Iterable[Timed], from_s: float) -> Iterator[Block]:
     """Joins neighbouring frames, as each is too small to be worth a call to numpy."""
     fifo, kind, start_s, next_s, count = AudioFifo(), (0, "", ""), 0.0, 0.0, 0
-    for time_s, frame in frames:
+    for time_s, frame in dropwhile(lambda timed: _end_s(*timed) < from_s, frames):
         found = frame.sample_rate, frame.layout.name, frame.format.name
         if count and (count >= BLOCK_SAMPLES or found != kind or abs(time_s - next_s) > 1e-6):
             yield _drain(fifo, start_s)
@@ -61,6 +62,10 @@ def gather(frames: Iterable[Timed]) -> Iterator[Block]:
         next_s = start_s + count / kind[0]
     if count:
         yield _drain(fifo, start_s)
+
+
+def _end_s(start_s: float, frame: AudioFrame) -> float:
+    return start_s + frame.samples / frame.sample_rate
 
 
 def _drain(fifo: AudioFifo, start_s: float) -> Block:

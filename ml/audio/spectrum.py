@@ -61,7 +61,8 @@ def levels(sound: Samples, rate: int, centres: NDArray[np.float64], bands: int) 
     size = round(FRAME_S * rate)
     window, filters = _analysis(rate, size, bands)
     starts = np.clip(centres - size / 2, 0, len(sound) - size).astype(np.intp)
-    spectra = np.fft.rfft(sliding_window_view(sound, size)[starts] * window)
+    # Without a norm, numpy transforms in double precision, several times slower.
+    spectra = np.fft.rfft(sliding_window_view(sound, size)[starts] * window, norm="forward")
     power = (spectra.real**2 + spectra.imag**2).mean(axis=1) @ filters
     return np.clip(255 + LEVELS_PER_DB * 10 * np.log10(power + 1e-20), 0, 255).astype(np.uint8)
 
@@ -74,4 +75,4 @@ def _analysis(rate: int, size: int, bands: int) -> tuple[Samples, Samples]:
     widths = np.maximum(np.diff(edges), rate / size)
     distances = np.abs(np.fft.rfftfreq(size, 1 / rate)[:, None] - (edges[:-1] + edges[1:]) / 2)
     filters = np.maximum(0, 1 - distances / widths)
-    return (2 * window / window.sum()).astype(np.float32), filters.astype(np.float32)
+    return (2 * window / window.mean()).astype(np.float32), filters.astype(np.float32)
