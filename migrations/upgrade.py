@@ -6,6 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection
+from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
 from earmark.store import models
@@ -17,21 +18,19 @@ def upgrade(settings: Settings) -> None:
     """Migrate, and install the starter model. Several processes may do this at once."""
     store = Store(settings)
     try:
-        migrate(store, "head")
+        with store.transaction() as session:
+            migrate(session, "head")
         models.ensure_starter(store)
     finally:
         store.engine.dispose()
 
 
-def migrate(store: Store, revision: str) -> None:
-    with store.transaction() as session:
-        lock(session, Lock.MIGRATION)
-        try:
-            command.upgrade(configuration(session.connection()), revision)
-        except CommandError as error:
-            raise EarmarkError(
-                f"This database is from a newer Earmark ({error}). Install that release."
-            ) from error
+def migrate(session: Session, revision: str) -> None:
+    lock(session, Lock.MIGRATION)
+    try:
+        command.upgrade(configuration(session.connection()), revision)
+    except CommandError as error:
+        raise EarmarkError(f"This data is from a newer Earmark ({error}). Install that.") from error
 
 
 def configuration(connection: Connection) -> Config:

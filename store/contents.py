@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from earmark.store.database import Lock, lock
 from earmark.store.files import Files, features_key, original_key, overview_key, peaks_key
 from earmark.store.jobs import NewJob, enqueue
+from earmark.store.search.codes import codes_key
 from earmark.store.tables.models import Encoder
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import UploadFile
@@ -57,5 +58,5 @@ def erase_files(session: Session, files: Files, sha256s: Sequence[str]) -> None:
 
 def derived_keys(sha256: str, encoder_keys: Sequence[str]) -> list[str]:
     """Every file that indexing may have made from a content."""
-    features = [features_key(encoder_key, sha256) for encoder_key in encoder_keys]
+    features = [key(each, sha256) for each in encoder_keys for key in (features_key, codes_key)]
     return [*features, peaks_key(sha256), overview_key(sha256)]

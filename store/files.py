@@ -8,16 +8,17 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
-from urllib.parse import unquote, urlsplit
+from typing import NamedTuple, Protocol
 from uuid import uuid4
 
 from psycopg.errors import DiskFull
 
 from earmark.ml.errors import EarmarkError
+from earmark.store.errors import UnavailableError
 from earmark.store.settings import Settings
 from earmark.store.streaming import sync
 
+S3 = "s3://"
 BUFFER_BYTES = 1 << 20
 # Uploads stop this far short of a full disk, which PostgreSQL may share and cannot work on.
 RESERVE_BYTES = 256 << 20
@@ -48,6 +49,12 @@ def weights_key(weight_file: str) -> str:
     return f"weights/{weight_file}"
 
 
+class Entry(NamedTuple):
+    key: str
+    size_bytes: int
+    modified_ns: int
+
+
 class Files(Protocol):
     drafts: Path  # a local folder for files that are still being written
 
@@ -70,6 +77,9 @@ class Files(Protocol):
     def delete(self, key: str) -> None:
         """Deleting what is not there is no error."""
 
+    def entries(self) -> Iterator[Entry]:
+        """Every file but the drafts."""
+
     def require_room(self, size_bytes: int) -> None:
         """Raise OSError (ENOSPC) unless so many more bytes fit."""
 
@@ -80,9 +90,9 @@ class Files(Protocol):
 class Folder:
     """A file store in a folder, which may be a share that several machines mount."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, drafts: Path | None = None) -> None:
         self.root = root
-        self.drafts = root / "drafts"
+        self.drafts = drafts or root / "drafts"
         _make_folder(self.drafts)
 
     @contextmanager
@@ -123,7 +133,19 @@ class Folder:
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
 
+    def entries(self) -> Iterator[Entry]:
+        for folder, subfolders, names in os.walk(self.root):
+            if Path(folder) == self.drafts:
+                subfolders.clear()
+                continue
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):
+                    found = path.stat()
+                    yield Entry(str(path.relative_to(self.root)), found.st_size, found.st_mtime_ns)
+
     def require_room(self, size_bytes: int) -> None:
+        if not self.drafts.is_dir():
+            raise UnavailableError("The file store is out of reach. Check that it is mounted.")
         if shutil.disk_usage(self.root).free < size_bytes + RESERVE_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -135,14 +157,13 @@ class Folder:
 
 
 def open_files(settings: Settings) -> Files:
-    url = urlsplit(settings.storage_url)
-    if not settings.storage_url:
-        return Folder(settings.data / "files")
-    if not url.scheme:
-        return Folder(Path(settings.storage_url).expanduser().absolute())
-    if url.scheme == "file":
-        return Folder(Path(unquote(url.path)))
-    raise EarmarkError(f"EARMARK_STORAGE_URL must be a folder or a file:// URL, not {url.scheme}.")
+    if settings.storage_url.startswith(S3):
+        from earmark.store.bucket import Bucket  # boto3 is slow to import
+
+        return Bucket(settings.storage_url, settings.scratch_folder)
+    if "://" in settings.storage_url and not settings.storage_url.startswith("file://"):
+        raise EarmarkError("EARMARK_STORAGE_URL must be a folder, or a file:// or s3:// URL.")
+    return Folder(settings.files_folder)
 
 
 def is_disk_full(error: BaseException) -> bool:

@@ -62,6 +62,10 @@ def files_so_far(session: Session, upload_id: int) -> int:
     return session.scalar(last) or 0
 
 
+def names_so_far(session: Session, upload_id: int) -> set[str]:
+    return set(session.scalars(select(UploadFile.name).filter_by(upload_id=upload_id)))
+
+
 def put_originals(store: Store, found: Sequence[Found]) -> None:
     """Store the bytes that are new. This is slow, so it comes before `add_files` takes locks."""
     drafts = {file.sha256: file.draft for file in found if isinstance(file, Arrival) and file.draft}

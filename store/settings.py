@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote, urlsplit
 
 from earmark.ml.errors import EarmarkError
 
@@ -24,6 +25,7 @@ class Settings:
     storage_url: str = field(default="", repr=False)  # empty: `files` in the data folder
     token: str = field(default="", repr=False)  # empty: `token` in the data folder
     device: str = "auto"
+    roots: tuple[str, ...] = ()  # the folders and bucket prefixes that may be indexed in place
 
     @classmethod
     def from_env(cls, environ: Mapping[str, str] = os.environ) -> Self:
@@ -34,7 +36,20 @@ class Settings:
             storage_url=environ.get("EARMARK_STORAGE_URL", ""),
             token=environ.get("EARMARK_TOKEN", "").strip(),
             device=environ.get("EARMARK_DEVICE") or "auto",
+            roots=tuple(filter(None, map(str.strip, environ.get("EARMARK_ROOTS", "").split(",")))),
         )
+
+    @property
+    def files_folder(self) -> Path:
+        """The file store, if that is a folder."""
+        url = urlsplit(self.storage_url)
+        path = unquote(url.path) if url.scheme == "file" else self.storage_url
+        return Path(path).expanduser().absolute() if path else self.data / "files"
+
+    @property
+    def scratch_folder(self) -> Path:
+        """For this machine's copies of what lies in buckets."""
+        return self.data / "scratch"
 
     @property
     def token_file(self) -> Path:

@@ -13,8 +13,9 @@ from earmark.workers.work import Work
 class Reading:
     """Makes checkpoints as the bytes go by, and drops those that were read from the page cache."""
 
-    def __init__(self, work: Work, path: Path) -> None:
+    def __init__(self, work: Work, path: Path, *, uncaching: bool = True) -> None:
         self.path = path
+        self._uncaching = uncaching
         self._work = work
         self._cached_bytes = 0
 
@@ -24,7 +25,7 @@ class Reading:
         for chunk in chunks:
             self._work.checkpoint()
             self._cached_bytes += len(chunk)
-            if self._cached_bytes >= STEP_BYTES:
+            if self._uncaching and self._cached_bytes >= STEP_BYTES:
                 uncache(self.path)
                 self._cached_bytes = 0
             if tap:

@@ -20,24 +20,21 @@ class Kind:
     run: Run
     give_up: GiveUp | None
     every_s: float | None
-    guarded: bool
 
 
 KINDS: dict[str, Kind] = {}
 
 
 def job(
-    name: str, *, give_up: GiveUp | None = None, every_s: float | None = None, guarded: bool = False
+    name: str, *, give_up: GiveUp | None = None, every_s: float | None = None
 ) -> Callable[[Run], Run]:
     """A job that raises an EarmarkError fails at once. Any other error, or a crash, is retried.
 
     `give_up(session, claim, reason)` records the failure, in the transaction that removes the job.
-    `every_s` makes the job recur, with an empty payload and never twice at once.
-    `guarded` is for reading users' files: the process is stopped if it stalls between two
-    checkpoints, or takes too much memory."""
+    `every_s` makes the job recur, with an empty payload and never twice at once."""
 
     def register(run: Run) -> Run:
-        KINDS[name] = Kind(run, give_up, every_s, guarded)
+        KINDS[name] = Kind(run, give_up, every_s)
         return run
 
     return register

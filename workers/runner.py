@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 import psutil
 import psycopg
@@ -87,8 +87,7 @@ class Runner:
         kind = KINDS[work.claim.kind]
         if work.claim.attempts > MAX_ATTEMPTS:
             raise EarmarkError(work.claim.error or CRASHED)
-        with work.guarded() if kind.guarded else nullcontext():
-            kind.run(work)
+        kind.run(work)
         if not work.finished:
             with work.finish():
                 pass

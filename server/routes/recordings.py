@@ -8,7 +8,7 @@ from earmark.ml.segments import segment_bounds
 from earmark.server.api import Schema, route, store
 from earmark.server.paging import Page, PageQuery
 from earmark.store import recordings
-from earmark.store.classes import find_class
+from earmark.store.classes import named_class
 from earmark.store.scores import read_tracks
 from earmark.store.search.filters import Filters
 from earmark.store.tables.recordings import Recording
@@ -81,9 +81,9 @@ def get_scores(recording_id: int, query: ScoresQuery) -> Scores:
     with store().snapshot() as session:
         content = recordings.get_recording(session, recording_id).content
         tracks = read_tracks(session, content.id)
-        wanted = [find_class(session, name).sound_class.name for name in query.classes] or tracks
+        wanted = [named_class(session, name).name for name in query.classes] or tracks
         starts, ends = segment_bounds(content.duration_s or 0)
-    scores = {name: tracks[name].tolist() for name in wanted}
+    scores = {name: tracks[name].tolist() for name in wanted if name in tracks}
     return Scores.model_construct(starts=starts.tolist(), ends=ends.tolist(), scores=scores)
 
 

@@ -39,6 +39,7 @@ class UploadFile(Base):
     __tablename__ = "upload_files"
     __table_args__ = (
         Index(None, "upload_id", "state"),
+        Index(None, "upload_id", "position", postgresql_where=text("state = 'failed'")),
         Index(None, "content_id", postgresql_where=text("content_id IS NOT NULL")),
     )
 

@@ -1,6 +1,7 @@
 """Indexing: decode each content once, keep its features and peaks, and commit its scores."""
 
 import time
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from earmark.store.jobs import Claim, LeaseLostError, NewJob, enqueue
 from earmark.store.models import active_model_id, pin_active_model
 from earmark.store.originals import open_original
 from earmark.store.scores import write_tracks
+from earmark.store.search.codes import codes_key, sign_codes
 from earmark.store.streaming import uncache
 from earmark.store.tables.recordings import Content
 from earmark.workers.loading import Loaded
@@ -78,16 +80,20 @@ def _split(work: Work) -> None:
 def _analyse(
     work: Work, model: Model, content: Content, stack: ExitStack, drafts: dict[str, Path]
 ) -> Outcome:
-    """On success the content's features and peaks are added to `drafts`, by their keys."""
+    """On success the files made from the content are added to `drafts`, by their keys."""
     files = work.store.files
-    features = {e.key: stack.enter_context(files.draft()) for e in model.spec.encoders}
-    segments = dict.fromkeys(features, 0)
+    made: defaultdict[str, Path] = defaultdict(lambda: stack.enter_context(files.draft()))
+    segments: Counter[str] = Counter()
     reported_at = time.monotonic()
+
+    def append(key: str, data: bytes | memoryview) -> None:
+        with made[key].open("ab") as file:
+            file.write(data)
 
     def keep(encoder_key: str, batch: NDArray[np.float16]) -> None:
         nonlocal reported_at
-        with features[encoder_key].open("ab") as file:
-            file.write(np.ascontiguousarray(batch, HALF).data)
+        append(features_key(encoder_key, content.sha256), np.ascontiguousarray(batch, HALF).data)
+        append(codes_key(encoder_key, content.sha256), sign_codes(batch).data)
         segments[encoder_key] += len(batch)
         uncache(path)
         work.checkpoint()
@@ -101,15 +107,10 @@ def _analyse(
             analysis = analyse(path, model, on_features=keep)
     except DecodeError as error:
         return error
-    extras = {
-        peaks_key: analysis.peaks.astype(HALF).tobytes(),
-        overview_key: analysis.info.overview,
-    }
-    for key, data in extras.items():
-        if data or key is peaks_key:
-            drafts[key(content.sha256)] = draft = stack.enter_context(files.draft())
-            draft.write_bytes(data)
-    drafts |= {features_key(key, content.sha256): draft for key, draft in features.items()}
+    append(peaks_key(content.sha256), analysis.peaks.astype(HALF).data)
+    if analysis.info.overview:
+        append(overview_key(content.sha256), analysis.info.overview)
+    drafts |= made
     return analysis
 
 

@@ -2,30 +2,19 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable
-
-from sqlalchemy.orm import Session
 
 from earmark.formats import archives
 from earmark.formats.archives import ArchiveError, Member
 from earmark.formats.labels.reading import is_label_file
-from earmark.formats.table import MAX_BYTES
 from earmark.store import ingest
-from earmark.store.ingest import Arrival, Attachment, Found, Reject
-from earmark.store.jobs import Claim
+from earmark.store.ingest import Arrival, Found, Reject
 from earmark.store.streaming import write_through
 from earmark.store.tables.uploads import Upload
 from earmark.store.uploads import UNPACK
-from earmark.workers.intake import Intake
+from earmark.workers.intake import Intake, attach, close
 from earmark.workers.reading import Reading
 from earmark.workers.registry import job
 from earmark.workers.work import Work
-
-
-def close(session: Session, claim: Claim, error: str | None) -> None:
-    upload = session.get_one(Upload, claim.upload_id)
-    ingest.close_upload(session, upload, error)
-    ingest.queue_labels(session, upload, claim.priority)
 
 
 @job(UNPACK, give_up=close)
@@ -60,7 +49,7 @@ def _take(work: Work, member: Member, reading: Reading, intake: Intake) -> Found
     digest = hashlib.sha256()
     try:
         if is_label_file(member.name):
-            return _attach(member.name, reading.through(member.chunks))
+            return attach(member.name, reading.through(member.chunks))
         draft = intake.draft()
         chunks = reading.through(member.chunks, digest.update)
         size_bytes = write_through(draft, chunks, work.store.files.require_room)
@@ -72,19 +61,10 @@ def _take(work: Work, member: Member, reading: Reading, intake: Intake) -> Found
 def _take_whole(name: str, reading: Reading, intake: Intake) -> Found:
     """The upload is the recording itself, so its bytes need only a second name."""
     if is_label_file(name):
-        return _attach(name, reading.chunks())
+        return attach(name, reading.chunks())
     draft = intake.draft()
     try:
         draft.hardlink_to(reading.path)
     except OSError:  # some shares have no hard links
         shutil.copyfile(reading.path, draft)
     return Arrival(name, reading.sha256(), draft.stat().st_size, draft)
-
-
-def _attach(name: str, chunks: Iterable[bytes]) -> Attachment | Reject:
-    body = bytearray()
-    for chunk in chunks:
-        body += chunk
-        if len(body) > MAX_BYTES:
-            return Reject(name, "skipped", f"A label file can be at most {MAX_BYTES >> 20} MB.")
-    return Attachment(name, bytes(body))

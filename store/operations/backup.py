@@ -1,0 +1,157 @@
+"""A backup is a folder: `database.zip` holds each table in COPY's text form, and `files/` the
+file store. It needs no PostgreSQL program, and so does not depend on the server's version."""
+
+import io
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import MetaData, Table, func, select, text
+from sqlalchemy.orm import Session
+
+from earmark.ml.errors import EarmarkError
+from earmark.store.database import Lock, Store, lock
+from earmark.store.files import BUFFER_BYTES, Files, Folder
+from earmark.store.operations.checking import take_inventory
+from earmark.store.tables.base import Base
+from earmark.store.tables.models import Model
+
+DATABASE = "database.zip"
+MANIFEST = "backup.json"
+FILES = "files"
+COPY_BATCH = 64
+
+Advance = Callable[[int, int], None]
+
+
+class Manifest(BaseModel):
+    installed_at: datetime  # tells one installation from another
+    revision: str
+    columns: dict[str, list[str]]  # for each table, in an order that foreign keys allow
+    files: dict[str, int]  # sizes, by key
+
+
+def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
+    """Back up one moment of a running server, and return the keys that its file store has lost.
+
+    Into an earlier backup, this copies only what is new. That stays whole until this one is."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / FILES / "drafts").is_dir():
+        raise EarmarkError(f"{folder} holds other things. Name a new folder, or an earlier backup.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    target, root = Folder(folder / FILES), Folder(folder, drafts=folder / FILES / "drafts")
+    with store.transaction() as guard, target.draft() as draft:
+        lock(guard, Lock.ERASING)
+        installed_at = guard.execute(select(func.min(Model.created_at))).scalar_one()
+        if (folder / DATABASE).exists() and _read_manifest(folder).installed_at != installed_at:
+            raise EarmarkError(f"{folder} is another installation's backup. Name a new folder.")
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            with store.snapshot() as session:
+                session.execute(text("SET LOCAL statement_timeout = 0"))
+                inventory = take_inventory(session)
+                revision = session.scalar(text("SELECT version_num FROM alembic_version"))
+                columns = {t.name: _dump(session, t, archive) for t in _tables(session)}
+            held = {entry.key: entry.size_bytes for entry in target.entries()}
+            wanted = [e for e in store.files.entries() if inventory.refers_to(e.key)]
+            _copy(store.files, target, [e.key for e in wanted if e.key not in held], advance)
+            sizes = {e.key: e.size_bytes for e in target.entries() if inventory.refers_to(e.key)}
+            manifest = Manifest(
+                installed_at=installed_at, revision=revision, columns=columns, files=sizes
+            )
+            archive.writestr(MANIFEST, manifest.model_dump_json())
+        root.put(DATABASE, draft)
+    for key in held.keys() - sizes.keys():
+        target.delete(key)
+    return sorted(inventory.required.keys() - sizes.keys())
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Raises unless the backup is whole."""
+    manifest = _read_manifest(folder)
+    for key, size_bytes in manifest.files.items():
+        path = folder / FILES / key
+        if ".." in Path(key).parts or not path.is_file() or path.stat().st_size != size_bytes:
+            raise EarmarkError(f"{folder} is not a whole backup: {path} is missing or damaged.")
+    return manifest
+
+
+def is_empty(session: Session) -> bool:
+    return not _tables(session)
+
+
+def restore_files(files: Files, folder: Path, manifest: Manifest, advance: Advance) -> None:
+    source = Folder(folder / FILES, drafts=files.drafts)
+    _copy(source, files, list(manifest.files), advance)
+
+
+def restore_rows(session: Session, folder: Path, manifest: Manifest) -> None:
+    """Fill the empty tables of the backup's own revision."""
+    with zipfile.ZipFile(folder / DATABASE) as archive:
+        for table in _tables(session):
+            statement = f"COPY {_target(session, table, manifest.columns[table.name])} FROM STDIN"
+            with _copying(session, statement) as copy, archive.open(f"{table.name}.tsv") as file:
+                for chunk in iter(partial(file.read, BUFFER_BYTES), b""):
+                    copy.write(chunk)
+            for column in table.columns:
+                if column.identity:
+                    sequence = func.pg_get_serial_sequence(table.name, column.name)
+                    session.execute(select(func.setval(sequence, func.max(column))))
+    session.execute(text("ANALYZE"))
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    try:
+        with zipfile.ZipFile(folder / DATABASE) as archive:
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(damaged)
+            return Manifest.model_validate_json(archive.read(MANIFEST))
+    except (OSError, KeyError, zipfile.BadZipFile, zlib.error, ValidationError) as error:
+        reason = f"{DATABASE} is missing or damaged"
+        raise EarmarkError(f"{folder} is not a whole backup: {reason}.") from error
+
+
+def _tables(session: Session) -> list[Table]:
+    """As the database has them, which may be an earlier revision than this code's."""
+    found = MetaData()
+    found.reflect(session.connection(), only=lambda name, _: name in Base.metadata.tables)
+    return found.sorted_tables
+
+
+def _dump(session: Session, table: Table, archive: zipfile.ZipFile) -> list[str]:
+    columns = [column.name for column in table.columns if not column.computed]
+    with (
+        _copying(session, f"COPY {_target(session, table, columns)} TO STDOUT") as copy,
+        archive.open(f"{table.name}.tsv", "w", force_zip64=True) as file,
+        io.BufferedWriter(file, BUFFER_BYTES) as buffered,  # type: ignore[type-var]
+    ):
+        buffered.writelines(copy)
+    return columns
+
+
+def _target(session: Session, table: Table, columns: list[str]) -> str:
+    quote = session.get_bind().dialect.identifier_preparer.quote
+    return f"{quote(table.name)} ({', '.join(map(quote, columns))})"
+
+
+@contextmanager
+def _copying(session: Session, statement: str) -> Iterator[Any]:
+    connection: Any = session.connection().connection
+    with connection.cursor() as cursor, cursor.copy(statement) as copy:
+        yield copy
+
+
+def _copy(source: Files, target: Files, keys: list[str], advance: Advance) -> None:
+    for first in range(0, len(keys), COPY_BATCH):
+        with ExitStack() as stack:
+            drafts = {}
+            for key in keys[first : first + COPY_BATCH]:
+                with suppress(FileNotFoundError), source.local(key) as path:
+                    drafts[key] = shutil.copyfile(path, stack.enter_context(target.draft()))
+            target.put_all(drafts)
+        advance(min(first + COPY_BATCH, len(keys)), len(keys))

@@ -1,0 +1,1 @@
+"""Indexing in place: folders and bucket prefixes that are read, and never copied or changed."""
