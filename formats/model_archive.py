@@ -12,9 +12,15 @@ from zipfile import BadZipFile, ZipFile
 from earmark.ml.errors import ModelError
 from earmark.ml.networks.weights import read_weights
 from earmark.ml.spec import SPEC_FILE, ModelSpec, read_spec
+from earmark.ml.training.rehearsal import rehearsal_file
 
 MAX_BYTES = 8 << 30
 MAX_SPEC_BYTES = 16 << 20
+
+
+def rehearsal_files(spec: ModelSpec) -> list[str]:
+    """A model scores without them, but does not learn."""
+    return [rehearsal_file(encoder.key) for encoder in spec.encoders]
 
 
 def write_archive(
@@ -52,7 +58,7 @@ def read_archive(path: Path, folder: Path, require_room: Callable[[int], None]) 
             spec = read_spec(folder)
             if missing := set(spec.weight_files) - set(members):
                 raise ModelError(f"The model folder lacks {', '.join(sorted(missing))}.")
-            for name in members.keys() & {*spec.weight_files, *spec.rehearsal_files}:
+            for name in members.keys() & {*spec.weight_files, *rehearsal_files(spec)}:
                 unpack(name)
                 read_weights(folder / name)
             return spec

@@ -1,21 +1,18 @@
-"""Choosing the segments to learn from: those that labels speak of, and a sample of the rest."""
+"""The segments that labels speak of, with their features and their scores."""
 
 import posixpath
 from collections.abc import Callable, Collection
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from earmark.ml.learning.marks import UNDECIDED, teach
 from earmark.ml.learning.places import Labelled, Places, join_places, place_of, split_places
-from earmark.ml.segments import segment_count
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.scores import SCALE, Track
 from earmark.store.verdicts import among, read_marks
-
-SAMPLED_CONTENTS = 1000
 
 Features = NDArray[np.float16]
 
@@ -33,27 +30,6 @@ def labelled_segments(session: Session, class_id: int) -> Labelled:
     return Labelled(join_places(places), np.concatenate(present), np.concatenate(groups))
 
 
-def sample_segments(session: Session, count: int, *conditions: ColumnElement[bool]) -> Places:
-    """About `count` segments from all over the archive. The same archive gives the same ones."""
-    rows = session.execute(
-        select(Content.id, Content.duration_s)
-        .where(select(Recording.id).where(Recording.content_id == Content.id, *conditions).exists())
-        .order_by(Content.sha256)
-        .limit(SAMPLED_CONTENTS)
-    ).all()
-    counts = [segment_count(duration_s or 0) for _, duration_s in rows]
-    share = min(1, count / max(1, sum(counts)))
-    rng = np.random.default_rng(0)
-    return np.sort(
-        join_places(
-            [
-                place_of(content_id, rng.choice(total, rng.binomial(total, share), replace=False))
-                for (content_id, _), total in zip(rows, counts, strict=True)
-            ]
-        )
-    )
-
-
 def contents_at(session: Session, places: Places) -> dict[int, Content]:
     ids = [content_id for content_id, _, _ in split_places(places)]
     return {
@@ -62,7 +38,7 @@ def contents_at(session: Session, places: Places) -> dict[int, Content]:
 
 
 def gather_features(places: Places, size: int, read: Callable[[int], Features]) -> Features:
-    """A row for each of the sorted places. `read` gives all the features of a content, by its id."""
+    """A row for each of the sorted places. `read` gives all a content's features, by its id."""
     rows = np.empty((len(places), size), np.float16)
     for content_id, span, segments in split_places(places):
         rows[span] = read(content_id)[segments]

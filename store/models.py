@@ -23,6 +23,7 @@ from earmark.ml.spec import (
     read_spec,
     weight_file,
 )
+from earmark.ml.training.rehearsal import Rehearsal, read_rehearsal, rehearsal_file
 from earmark.store.activation import request_activation
 from earmark.store.classes import ensure_class
 from earmark.store.database import Lock, Store, lock
@@ -80,6 +81,12 @@ def install_model(
     for name in spec.weight_files:
         put_weights(files, folder / name)
     for encoder in spec.encoders:
+        # Models that share an encoder share its rehearsal examples. The starter's go first.
+        rehearsal = folder / rehearsal_file(encoder.key)
+        if rehearsal.exists() and (
+            origin == "starter" or not files.exists(weights_key(rehearsal.name))
+        ):
+            _put(files, rehearsal)
         session.execute(upsert(Encoder).values(encoder.model_dump()).on_conflict_do_nothing())
     encoder_keys = {run.key: run.encoder for run in spec.runs}
     model = Model(fingerprint=fingerprint(spec), origin=origin)
@@ -108,15 +115,45 @@ def install_model(
 
 
 def put_weights(files: Files, path: Path) -> None:
-    key = weights_key(path.name)
-    if files.exists(key):
-        with files.local(key) as known:
-            if not filecmp.cmp(known, path, shallow=False):
-                raise ModelError(f"{path.name} differs from the stored weights of that name.")
+    if not files.exists(weights_key(path.name)):
+        _put(files, path)
         return
+    with files.local(weights_key(path.name)) as known:
+        if not filecmp.cmp(known, path, shallow=False):
+            raise ModelError(f"{path.name} differs from the stored weights of that name.")
+
+
+def _put(files: Files, path: Path) -> None:
     with files.draft() as draft:
         shutil.copyfile(path, draft)
-        files.put(key, draft)
+        files.put(weights_key(path.name), draft)
+
+
+def teaching_encoder(session: Session, files: Files) -> Encoder:
+    """The encoder for a new class: of those with rehearsal examples, the one in most use."""
+    is_active = ModelClass.model_id == select(ActiveModel.model_id).scalar_subquery()
+    by_use = (
+        select(Encoder)
+        .join(Run)
+        .join(Detector)
+        .join(ModelClass)
+        .group_by(Encoder.key)
+        .order_by(func.count().filter(is_active).desc(), Encoder.key)
+    )
+    encoders = session.scalars(by_use).all()
+    can_learn = (each for each in encoders if files.exists(weights_key(rehearsal_file(each.key))))
+    return next(can_learn, encoders[0])
+
+
+def read_rehearsal_of(files: Files, encoder_key: str) -> Rehearsal:
+    key = weights_key(rehearsal_file(encoder_key))
+    if not files.exists(key):
+        raise ModelError(
+            f"Nothing can be learned with the encoder {encoder_key}: its model came without "
+            f"{rehearsal_file(encoder_key)}. Import the whole folder that `earmark train` wrote."
+        )
+    with files.local(key) as path:
+        return read_rehearsal(path)
 
 
 def ensure_detector(session: Session, run: RunSpec, output: int) -> int:
@@ -220,6 +257,10 @@ def delete_model(store: Store, model_id: int) -> None:
     # Only after the commit, so that a crash leaves spare files and never a model without its own.
     with store.transaction() as session:
         lock(session, Lock.ACTIVE_MODEL)
-        for key in run_keys - set(session.scalars(select(Detector.run_key).join(ModelClass))):
+        used = select(Detector).join(ModelClass).subquery()
+        needed = select(Detector.run_key).join(
+            used, (Detector.id == used.c.id) | (Detector.id == used.c.original_id)
+        )
+        for key in run_keys - set(session.scalars(needed)):
             store.files.delete(weights_key(weight_file(key)))
             session.execute(update(Detector).filter_by(run_key=key).values(held_out=None))

@@ -353,7 +353,12 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("run_key", sa.Text(), nullable=False),
         sa.Column("output", sa.BigInteger(), nullable=False),
+        sa.Column("is_taught", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("original_id", sa.BigInteger(), nullable=True),
         sa.Column("held_out", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["original_id"], ["detectors.id"], name=op.f("detectors_original_id_fkey")
+        ),
         sa.ForeignKeyConstraint(["run_key"], ["runs.key"], name=op.f("detectors_run_key_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("detectors_pkey")),
         sa.UniqueConstraint("run_key", "output", name=op.f("detectors_run_key_output_key")),

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from flask import Response, send_file
 from sqlalchemy.orm import Session
 
-from earmark.formats.model_archive import MAX_BYTES, read_archive, write_archive
+from earmark.formats.model_archive import MAX_BYTES, read_archive, rehearsal_files, write_archive
 from earmark.ml.learning.report import ClassReport, Curves, LabelCounts
 from earmark.ml.spec import Quality
 from earmark.server.api import Schema, route, store
@@ -88,7 +88,7 @@ def export_model(model_id: int) -> Response:
     files = store().files
     with store().snapshot() as session:
         spec = models.read_model(session, models.get_model(session, model_id).id).spec
-    names = spec.weight_files + [n for n in spec.rehearsal_files if files.exists(weights_key(n))]
+    names = spec.weight_files + [n for n in rehearsal_files(spec) if files.exists(weights_key(n))]
     archive = TemporaryFile()  # noqa: SIM115 (the response closes it)
     write_archive(archive, spec, {name: files.local(weights_key(name)) for name in names})
     archive.seek(0)

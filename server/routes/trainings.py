@@ -39,7 +39,7 @@ class NewTraining(Schema):
     force: bool = False
     """Train every class that has labels, even if they have not changed."""
     encoder: str | None = None
-    """Train every class that has labels on the encoder with this key."""
+    """Train the taught classes on the encoder with this key. Built-in classes keep theirs."""
 
 
 class ScheduleOut(Schema):

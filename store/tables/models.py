@@ -51,7 +51,10 @@ class Detector(Base):
     id: Mapped[Id]
     run_key: Mapped[str] = mapped_column(ForeignKey("runs.key"))
     output: Mapped[int]
-    # What it scored its own training examples while they were held out: `HeldOut.to_bytes`.
+    # A training makes one from labels alone, or else corrects an original with them.
+    is_taught: Mapped[bool] = mapped_column(server_default="false")
+    original_id: Mapped[int | None] = mapped_column(ForeignKey("detectors.id"))
+    # What it scored its labelled segments while they were held out: `evidence.remember`.
     held_out: Mapped[bytes | None] = mapped_column(deferred=True)
 
     run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
@@ -61,7 +64,7 @@ class Model(Base):
     __tablename__ = "models"
 
     id: Mapped[Id]
-    # The SHA-256 of the description that it was installed from.
+    # The SHA-256 of the description that it was installed from; empty for a training's.
     fingerprint: Mapped[str] = mapped_column(index=True)
     origin: Mapped[Origin] = mapped_column(Text)
     note: Mapped[str] = mapped_column(server_default="")

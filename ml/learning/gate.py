@@ -1,0 +1,162 @@
+"""The gate: a class's new detector goes live only if nothing shows that it is worse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.ml.events import THRESHOLD
+from earmark.ml.learning.evidence import Incumbent, Lesson, Rehearsed, Scores, Trial
+from earmark.ml.learning.report import Curves
+from earmark.ml.spec import Quality
+from earmark.ml.training.examples import ABSENT, PRESENT
+from earmark.ml.training.metrics import Judged
+
+FEWEST_SEGMENTS = 8  # present, and absent, for a comparison between them to mean anything
+LEAST_AGREEMENT = 0.7  # how often a held-out present segment must outscore an absent one
+NOTHING_SHARE = 0.02
+# What a candidate may lose, on the labels beyond their own noise.
+ERROR_MARGIN, RANKING_MARGIN = 0.03, 0.02
+RECALL_MARGIN, PRECISION_MARGIN = 0.03, 0.03
+CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Ruling:
+    promoted: bool
+    reason: str
+    quality: Quality | None = None
+    curves: Curves | None = None
+
+
+def rule(
+    lesson: Lesson, trial: Trial, incumbent: Incumbent | None, *, needs_proof: bool = False
+) -> Ruling:
+    """With `needs_proof` the candidate would replace a detector that it owes nothing to."""
+    objection = (
+        _hears_nothing(trial)
+        or _is_guessing(lesson, trial)
+        or (_has_forgotten(trial.rehearsed) if trial.rehearsed else _misses_examples(lesson, trial))
+        or (incumbent and _is_worse(lesson, trial, incumbent))
+    )
+    if objection:
+        return Ruling(False, objection)
+    labelled, rehearsed = lesson.labelled, trial.rehearsed
+    judged, reason = None, "Unmeasured: there are too few labels to judge it."
+    if lesson.is_spread and _is_enough(labelled.present[~np.isnan(trial.held_out)]):
+        judged = Judged.of(trial.held_out, labelled.present.astype(np.int8), labelled.groups)
+        reason = "Measured on held-out labels."
+    elif needs_proof:
+        return Ruling(False, "There are too few labels to show that a new detector is as good.")
+    elif rehearsed and rehearsed.is_labelled:
+        judged = Judged.of(rehearsed.after, rehearsed.targets, np.arange(len(rehearsed.after)))
+        reason = "Measured on the starter's examples: there are too few labels to judge it by."
+    reason += " It passes the silence and noise checks."
+    return Ruling(True, reason, *((judged.quality(), _curves(judged)) if judged else ()))
+
+
+def _hears_nothing(trial: Trial) -> str:
+    fires = trial.nothing >= THRESHOLD
+    if trial.rehearsed:
+        fires &= trial.rehearsed.nothing_before < THRESHOLD
+    if np.isnan(trial.nothing).any() or fires.sum() > NOTHING_SHARE * len(fires):
+        return f"It hears the class in {fires.mean():.0%} of the silence and noise checks."
+    return ""
+
+
+def _is_guessing(lesson: Lesson, trial: Trial) -> str:
+    known = ~np.isnan(trial.held_out)
+    present = lesson.labelled.present[known]
+    if not _is_enough(present):
+        return ""
+    agreement = 1 - _misranked(trial.held_out[known], present)[present].mean()
+    # The spread of that figure under chance (Mann and Whitney).
+    chance_spread = np.sqrt((len(present) + 1) / (12 * present.sum() * (~present).sum()))
+    if agreement < max(LEAST_AGREEMENT, 0.5 + 1.65 * chance_spread):
+        return (
+            f"Held-out labels are ranked rightly only {agreement:.0%} of the time, and chance "
+            "gives 50%. Check the labels for mistakes, or add more."
+        )
+    return ""
+
+
+def _misses_examples(lesson: Lesson, trial: Trial) -> str:
+    recall = (trial.learned[lesson.labelled.present] >= THRESHOLD).mean()
+    if recall < 0.5:
+        return (
+            f"It finds only {recall:.0%} of its own examples: they sound like silence, noise, or "
+            "what is labelled absent."
+        )
+    return ""
+
+
+def _has_forgotten(rehearsed: Rehearsed) -> str:
+    present, absent = rehearsed.targets == PRESENT, rehearsed.targets == ABSENT
+    found = [scores >= THRESHOLD for scores in (rehearsed.before, rehearsed.after)]
+    right, wrong = ([hits[rows].sum() for hits in found] for rows in (present, absent))
+    # One example more or less is no evidence.
+    if right[0] - right[1] > max(1, RECALL_MARGIN * present.sum()):
+        before, after = (count / present.sum() for count in right)
+        return f"Its recall on the starter's examples falls from {before:.0%} to {after:.0%}."
+    gained = max(0, right[1] - right[0])
+    if wrong[1] - wrong[0] - gained > max(3, PRECISION_MARGIN * present.sum()):
+        return f"Its false alarms on the starter's examples rise from {wrong[0]} to {wrong[1]}."
+    return ""
+
+
+def _is_worse(lesson: Lesson, trial: Trial, incumbent: Incumbent) -> str:
+    """On all the labels, and on the earlier ones alone: wrong new labels must not hide a loss."""
+    known = ~np.isnan(trial.held_out + incumbent.scores)
+    present, groups = lesson.labelled.present, lesson.labelled.groups
+    for rows, which in ((known, "held-out"), (known & incumbent.is_old, "earlier held-out")):
+        both = [scores[rows] for scores in (incumbent.scores, trial.held_out)]
+        measures = []
+        if _is_enough(present[rows]):
+            losses = [_misranked(scores, present[rows]) for scores in both]
+            measures.append(("share of misranked pairs", losses, RANKING_MARGIN))
+        if rows is known and rows.any():
+            losses = [(scores - present[rows]) ** 2 for scores in both]
+            measures.append(("squared error", losses, ERROR_MARGIN))
+        for name, (before, after), margin in measures:
+            if after.mean() - before.mean() > margin + _noise(after - before, groups[rows]):
+                change = f"from {before.mean():.2f} to {after.mean():.2f}"
+                return f"On the {which} labels, its {name} rises {change}."
+    return ""
+
+
+def _is_enough(present: NDArray[np.bool_]) -> bool:
+    return min(present.sum(), (~present).sum()) >= FEWEST_SEGMENTS
+
+
+def _misranked(scores: Scores, present: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each segment, the share of those of the other kind that are on its wrong side."""
+    losses = np.empty(len(scores))
+    for rows, sign in ((present, -1), (~present, 1)):
+        others, own = np.sort(sign * scores[~rows]), sign * scores[rows]
+        below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+        losses[rows] = below / (2 * len(others))
+    return losses
+
+
+def _noise(differences: NDArray[np.floating], groups: NDArray[np.int64]) -> float:
+    """The standard error of their mean, where those of one group go together."""
+    _, index = np.unique(groups, return_inverse=True)
+    sums = np.bincount(index, differences - differences.mean())
+    return float(np.sqrt((sums**2).sum()) / len(differences))
+
+
+def _curves(judged: Judged) -> Curves:
+    curve = judged.curve()
+    # Evenly along the way, so that neither the top of the list nor its tail is skipped.
+    way = (curve.recall + curve.false_alarm + np.r_[0, np.abs(np.diff(curve.precision)).cumsum()])[
+        1:
+    ]
+    at = 1 + np.unique(np.searchsorted(way, np.linspace(0, way[-1], CURVE_POINTS)))
+    lines = {
+        "threshold": curve.thresholds,
+        "precision": curve.precision,
+        "recall": curve.recall,
+        "false_alarm": curve.false_alarm,
+        "miss": 1 - curve.recall,
+    }
+    return Curves(**{name: line[at].round(4).tolist() for name, line in lines.items()})
