@@ -55,7 +55,7 @@ def rename_collection(session: Session, collection_id: int, name: str) -> None:
 
 def delete_recording(session: Session, recording_id: int, *, force: bool) -> None:
     what = f'"{get_recording(session, recording_id).name}"'
-    _delete_recordings(session, Recording.id == recording_id, what, force=force)
+    delete_recordings(session, Recording.id == recording_id, what, force=force)
 
 
 def delete_collection(session: Session, collection_id: int, *, force: bool) -> None:
@@ -63,11 +63,11 @@ def delete_collection(session: Session, collection_id: int, *, force: bool) -> N
     what = f'The collection "{_get_collection(session, collection_id).name}"'
     for upload in session.scalars(select(Upload).filter_by(collection_id=collection_id)).all():
         forget(session, upload)
-    _delete_recordings(session, Recording.collection_id == collection_id, what, force=force)
+    delete_recordings(session, Recording.collection_id == collection_id, what, force=force)
     session.execute(delete(Collection).filter_by(id=collection_id))
 
 
-def _delete_recordings(
+def delete_recordings(
     session: Session, which: ColumnElement[bool], what: str, *, force: bool
 ) -> None:
     """Labels belong to the content, so they are at stake only when its last recording goes."""
