@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
+from rich.progress import DownloadColumn, TextColumn, TransferSpeedColumn
 
 from earmark.cli import options
 from earmark.cli.cache import cache_folder
 from earmark.cli.client import Client, connect
 from earmark.cli.output import clock, counted, printable
 from earmark.cli.parcels import Parcel, find_sources, pack, text_name
+from earmark.cli.progress import bars
 from earmark.cli.tus import Transfer
+from earmark.formats.labels.reading import is_label_file
 from earmark.ml.errors import EarmarkError
 
 OUTCOMES = ["indexed", "duplicate", "skipped", "failed"]
@@ -31,8 +34,6 @@ def add(paths: tuple[str, ...], collection: str, folder_labels: bool, no_wait: b
     If it is interrupted, the same command carries on where it stopped."""
     client = connect()
     client.get("/session")
-    from earmark.formats.labels.reading import is_label_file
-
     adding = Adding(client, {"collection": collection, "folder_labels": str(folder_labels)})
     sources = find_sources(map(Path, dict.fromkeys(paths)), adding.note_unreadable)
     if not sources and not adding.counts:
@@ -68,10 +69,6 @@ class Adding:
         return bool(self.counts["indexed"] or self.counts["duplicate"])
 
     def send(self, parcels: Sequence[Parcel]) -> list[int]:
-        from rich.progress import DownloadColumn, TransferSpeedColumn
-
-        from earmark.cli.progress import bars
-
         upload_ids, sent_bytes = [], 0
         with bars(DownloadColumn(), TransferSpeedColumn()) as display:
             task = display.add_task("Sending ", total=sum(each.size_bytes for each in parcels))
@@ -91,10 +88,6 @@ class Adding:
         return upload_ids
 
     def wait(self, upload_ids: Sequence[int]) -> None:
-        from rich.progress import TextColumn
-
-        from earmark.cli.progress import bars
-
         with bars(TextColumn("{task.fields[done]}")) as display:
             task = display.add_task("Indexing", total=len(upload_ids), done="")
             for number, upload_id in enumerate(upload_ids):

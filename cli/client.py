@@ -32,7 +32,8 @@ class RefusedError(EarmarkError):
     def __init__(self, status: int, problem: dict[str, Any]) -> None:
         super().__init__(problem["detail"])
         self.status, self.problem = status, problem
-        self.exit_code = 4 if status in (401, 403) else 1
+        self.is_about_access = status in (401, 403)
+        self.exit_code = 4 if self.is_about_access else 1
 
 
 class Client:

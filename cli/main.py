@@ -20,8 +20,22 @@ COMMANDS = {
         "migrate": ("parts", "Bring the database up to date."),
     },
     "Use a server": {
-        "add": ("add", "Upload files, folders and archives, and wait until they are indexed."),
+        "add": ("add", "Upload and index files, folders and archives."),
+        "watch": ("watch", "Index a folder on the server in place."),
         "search": ("search", "Print or export the events that match a query."),
+        "similar": ("search", "Print the segments that sound like one."),
+        "classes": ("library", "List the classes."),
+        "collections": ("library", "List the collections."),
+        "recordings": ("library", "List the recordings."),
+        "status": ("library", "Show the workers, the queue and the disk."),
+        "labels": ("labels", "Import and export labels."),
+        "retrain": ("models", "Train on the server's labels now."),
+        "models": ("models", "List, activate, export and import models."),
+    },
+    "Look after a server": {
+        "backup": ("backup", "Save everything that cannot be rebuilt."),
+        "restore": ("backup", "Restore a backup."),
+        "check": ("backup", "Check the stored files against the database."),
     },
     "Work without a server": {
         "scan": ("offline", "Print the events in audio files."),
@@ -44,7 +58,7 @@ class LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in COMMANDS.items():
             with formatter.section(heading):
-                formatter.write_dl([(f"{name:9}", line) for name, (_, line) in group.items()])
+                formatter.write_dl([(f"{name:11}", line) for name, (_, line) in group.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -3,12 +3,14 @@
 Each sets its variable, so settings are read in one way, and child processes inherit them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 DEFAULT_PORT = 8000
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _setting(flag: str, description: str, **options: Any) -> Callable[[Any], Any]:
@@ -27,6 +29,16 @@ def _setting(flag: str, description: str, **options: Any) -> Callable[[Any], Any
         expose_value=False,
         **options,
     )
+
+
+def _export_roots(_context: click.Context, _option: click.Parameter, roots: Sequence[str]) -> None:
+    if any("," in root for root in roots):
+        raise click.BadParameter("A root cannot have a comma in its path. Name a folder above it.")
+    if roots:
+        whole = (
+            root if "://" in root else str(Path(root).expanduser().absolute()) for root in roots
+        )
+        os.environ["EARMARK_ROOTS"] = ",".join(whole)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -48,6 +60,14 @@ storage = together(
     _setting("--database-url", "A PostgreSQL of your own.", metavar="URL"),
     _setting("--broker-url", "A Redis or Valkey of your own.", metavar="URL"),
     _setting("--storage-url", "Where files are kept; the data folder unless given.", metavar="URL"),
+    click.option(
+        "--root",
+        multiple=True,
+        metavar="DIR",
+        help="A folder that may be indexed in place; repeat for more.  [env var: EARMARK_ROOTS]",
+        callback=_export_roots,
+        expose_value=False,
+    ),
 )
 client = together(
     _setting(

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from earmark.formats.archives import is_archive
+
 SMALL_BYTES = 4 << 20
 PARCEL_BYTES = 64 << 20
 PARCEL_FILES = 1000
@@ -69,8 +71,6 @@ def find_sources(paths: Iterable[Path], on_error: OnError) -> list[Source]:
 
 
 def pack(sources: Sequence[Source], title: str) -> list[Parcel]:
-    from earmark.formats.archives import is_archive  # slow to import, and not for `--help`
-
     parcels, groups, room_bytes = [], list[list[Source]](), 0
     for source in sources:
         if source.size_bytes > SMALL_BYTES or is_archive(source.path):

@@ -39,7 +39,7 @@ def up(host: str, port: int, workers: int | None) -> None:
     data = settings.data
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (
-        _sole_use(data) as parts_lock,
+        sole_use(data) as parts_lock,
         socket_folder(data) as sockets,
         Supervisor(data / "logs", hold=[parts_lock]) as supervisor,
     ):
@@ -86,7 +86,7 @@ def _exit_on_signals() -> None:
 
 
 @contextlib.contextmanager
-def _sole_use(data: Path) -> Iterator[int]:
+def sole_use(data: Path) -> Iterator[int]:
     """Refuse a second `up`, and wait for a killed one's parts. Yields the lock that parts hold."""
     with (data / "up.lock").open("w") as ours, (data / "parts.lock").open("w") as parts:
         if not try_lock(ours):

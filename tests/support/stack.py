@@ -94,12 +94,12 @@ class Stack:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = clean_env(EARMARK_DATA=str(data)) | (env or {})
         self._command = command
-        self._workers = workers
+        self._options = ["--workers", str(workers)] if workers else []
         self._popen_options = popen_options
 
     def __enter__(self):
         self.process = subprocess.Popen(
-            [*self._command, "up", "--port", str(self.port), "--workers", str(self._workers)],
+            [*self._command, "up", "--port", str(self.port), *self._options],
             env=self.env,
             stdout=subprocess.PIPE,
             text=True,
