@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from earmark.ml.events import MAX_GAP_S, THRESHOLD
+from earmark.ml.events import MAX_GAP_S, THRESHOLD, Runs
 from earmark.ml.segments import HOP_S, WINDOW_S
 from earmark.store.database import Store
 from earmark.store.search.catalogue import Ints, open_catalogue
 from earmark.store.search.filters import Filters
 from earmark.store.search.matching import MISS, Matcher, blend
-from earmark.store.search.runs import Runs
 from earmark.store.search.sources import Source, read_sources
 from earmark.store.search.terms import Lasting, Sound, Term, sounds_in, subject
 from earmark.store.search.tracks import BATCH_SEGMENTS, Batch, Deadline, Tracks

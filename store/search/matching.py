@@ -11,8 +11,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.ml.events import MAX_GAP_S, THRESHOLD
-from earmark.store.search.runs import Runs, find_runs
+from earmark.ml.events import MAX_GAP_S, THRESHOLD, Runs, find_runs
 from earmark.store.search.terms import And, Compared, Lasting, Not, Or, Sound, Term, Then
 from earmark.store.search.tracks import Batch, Tracks
 from earmark.store.tables.scores import SCALE, Packed

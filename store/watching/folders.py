@@ -19,7 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 from earmark.store.errors import ConflictError, NotFoundError
-from earmark.store.housekeeping import delete_recordings as delete_recordings
+from earmark.store.housekeeping import delete_recordings
 from earmark.store.jobs import NewJob, enqueue
 from earmark.store.steering import forget
 from earmark.store.tables.jobs import Job
