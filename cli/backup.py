@@ -16,8 +16,8 @@ from earmark.cli.embedded.supervisor import Supervisor
 from earmark.cli.output import counted, printable
 from earmark.cli.parts import server_settings
 from earmark.cli.progress import bars
-from earmark.cli.up import _sole_use as sole_use
-from earmark.migrations.upgrade import migrate, upgrade
+from earmark.cli.up import sole_use as sole_use
+from earmark.migrations.upgrade import migrate_within, upgrade
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import Store
 from earmark.store.operations import backup as backups
@@ -59,7 +59,7 @@ def restore(folder: Path) -> None:
                     "There is an installation here already, and a restore never overwrites one. "
                     "Give a new folder as --data, or an empty database."
                 )
-            migrate(session, manifest.revision)
+            migrate_within(session, manifest.revision)
             backups.restore_rows(session, folder, manifest)
             backups.restore_files(store.files, folder, manifest, advance)
         upgrade(store.settings)

@@ -18,14 +18,18 @@ def upgrade(settings: Settings) -> None:
     """Migrate, and install the starter model. Several processes may do this at once."""
     store = Store(settings)
     try:
-        with store.transaction() as session:
-            migrate(session, "head")
+        migrate(store, "head")
         models.ensure_starter(store)
     finally:
         store.engine.dispose()
 
 
-def migrate(session: Session, revision: str) -> None:
+def migrate(store: Store, revision: str) -> None:
+    with store.transaction() as session:
+        migrate_within(session, revision)
+
+
+def migrate_within(session: Session, revision: str) -> None:
     lock(session, Lock.MIGRATION)
     try:
         command.upgrade(configuration(session.connection()), revision)

@@ -21,6 +21,7 @@ from earmark.store.files import Entry, Folder
 
 CACHE_BYTES = 10 << 30
 CACHE_LIFETIME_S = 3600
+EVICTION_INTERVAL_S = 5
 THREADS = 8
 
 
@@ -121,7 +122,7 @@ class Bucket:
 
     def _evict(self) -> None:
         """Keep the files that were read last, within the cache's size and lifetime."""
-        if time.time() - self._evicted_at < 5:
+        if time.time() - self._evicted_at < EVICTION_INTERVAL_S:
             return
         self._evicted_at, found, kept_bytes = time.time(), [], 0
         for path in self._cache.iterdir():

@@ -13,7 +13,6 @@ from earmark.ml.audio.info import AudioInfo
 from earmark.ml.audio.suffixes import is_fault
 from earmark.ml.errors import DecodeError
 from earmark.store.contents import drop_unused, erase_later, lock_contents
-from earmark.store.database import Store
 from earmark.store.errors import UnavailableError
 from earmark.store.files import Files, original_key
 from earmark.store.jobs import Claim, NewJob, enqueue
@@ -66,15 +65,11 @@ def names_so_far(session: Session, upload_id: int) -> set[str]:
     return set(session.scalars(select(UploadFile.name).filter_by(upload_id=upload_id)))
 
 
-def put_originals(store: Store, found: Sequence[Found]) -> None:
-    """Store the bytes that are new. This is slow, so it comes before `add_files` takes locks."""
-    drafts = {file.sha256: file.draft for file in found if isinstance(file, Arrival) and file.draft}
-    with store.transaction() as session:
-        query = select(Content.sha256).where(Content.sha256.in_(drafts), Content.stored)
-        stored = session.scalars(query).all()
-    # Sending a file again mends a lost original.
-    kept = {sha256 for sha256 in stored if store.files.exists(original_key(sha256))}
-    store.files.put_all({original_key(s): draft for s, draft in drafts.items() if s not in kept})
+def put_originals(files: Files, found: Sequence[Found]) -> None:
+    """This is slow, so it comes before `add_files` takes locks. Known contents are put again,
+    so that sending a file once more mends a lost or damaged original."""
+    arrivals = [file for file in found if isinstance(file, Arrival)]
+    files.put_all({original_key(file.sha256): file.draft for file in arrivals if file.draft})
 
 
 def add_files(

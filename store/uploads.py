@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from earmark.store.database import Store
@@ -52,19 +52,27 @@ def create_upload(
     """Store a received file and queue it. Once this returns, no crash can lose it."""
     key, size_bytes = f"uploads/{uuid4().hex}", draft.stat().st_size
     store.files.put(key, draft)
-    with store.transaction() as session:
-        upload = Upload(
-            name=name,
-            collection=ensure_collection(session, collection),
-            size_bytes=size_bytes,
-            key=key,
-            author=author,
-            folder_labels=folder_labels,
-        )
-        session.add(upload)
-        session.flush()
-        priority, turn = place_in_queue(session, upload)
-        enqueue(session, NewJob(UNPACK, {}, priority, turn, upload_id=upload.id))
+    is_committing = False
+    try:
+        with store.transaction() as session:
+            upload = Upload(
+                name=name,
+                collection=ensure_collection(session, collection),
+                size_bytes=size_bytes,
+                key=key,
+                author=author,
+                folder_labels=folder_labels,
+            )
+            session.add(upload)
+            session.flush()
+            priority, turn = place_in_queue(session, upload)
+            enqueue(session, NewJob(UNPACK, {}, priority, turn, upload_id=upload.id))
+            is_committing = True
+    except Exception:
+        # A commit that seems to fail may have succeeded, and then the bytes must stay.
+        if not is_committing:
+            store.files.delete(key)
+        raise
     return upload
 
 
@@ -101,8 +109,9 @@ def list_uploads(session: Session, *, before: int | None, limit: int) -> Sequenc
 
 def statuses(session: Session, uploads: Sequence[Upload]) -> list[Status]:
     by_id = {upload.id: upload for upload in uploads}
-    jobs = exists().where(Job.upload_id == Upload.id)
-    query = select(Upload.id, jobs, jobs.where(Job.paused)).where(Upload.id.in_(by_id))
+    jobs = select(Job.id).where(Job.upload_id == Upload.id)
+    flags = jobs.exists().label("has_jobs"), jobs.where(Job.paused).exists().label("paused")
+    query = select(Upload.id, *flags).where(Upload.id.in_(by_id))
     found = {id_: Status(by_id[id_], *flags) for id_, *flags in session.execute(query)}
     for upload_id, state, count, indexed_s in session.execute(
         select(UploadFile.upload_id, UploadFile.state, func.count(), func.sum(UploadFile.indexed_s))

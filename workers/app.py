@@ -82,3 +82,4 @@ def _stop_children(**_: Any) -> None:
     for child in psutil.Process().children():
         with suppress(psutil.NoSuchProcess):
             child.send_signal(STOP_SIGNAL)
+    log.info("Stopping")

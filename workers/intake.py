@@ -79,7 +79,7 @@ class Intake:
     def _save(self, found: list[Found], notes: list[Note], drafts: ExitStack) -> None:
         store = self._work.store
         with drafts:
-            ingest.put_originals(store, found)
+            ingest.put_originals(store.files, found)
         try:
             with self._work.save() as session:
                 ingest.add_files(session, store.files, self._upload, found, self._work.claim)

@@ -98,6 +98,7 @@ class Runner:
         if isinstance(cause, LeaseLostError):
             log.info("Stopped, as the job was cancelled, paused or given to another worker")
         elif isinstance(cause, Postponed):
+            log.info("Put off for %g s", cause.delay_s)
             self._release(work, cause.delay_s, None, counted=False)
         elif is_disk_full(cause):
             log.error(DISK_FULL)

@@ -18,8 +18,8 @@ from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import Lock, Store, lock
-from earmark.store.files import BUFFER_BYTES, Files, Folder
-from earmark.store.operations.checking import take_inventory
+from earmark.store.files import BUFFER_BYTES, Entry, Files, Folder
+from earmark.store.operations.checking import Inventory, take_inventory
 from earmark.store.tables.base import Base
 from earmark.store.tables.models import Model
 
@@ -59,7 +59,9 @@ def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
                 columns = {t.name: _dump(session, t, archive) for t in _tables(session)}
             held = {entry.key: entry.size_bytes for entry in target.entries()}
             wanted = [e for e in store.files.entries() if inventory.refers_to(e.key)]
-            _copy(store.files, target, [e.key for e in wanted if e.key not in held], advance)
+            _copy(
+                store.files, target, [e.key for e in wanted if _is_new(e, held, inventory)], advance
+            )
             sizes = {e.key: e.size_bytes for e in target.entries() if inventory.refers_to(e.key)}
             manifest = Manifest(
                 installed_at=installed_at, revision=revision, columns=columns, files=sizes
@@ -103,6 +105,12 @@ def restore_rows(session: Session, folder: Path, manifest: Manifest) -> None:
                     sequence = func.pg_get_serial_sequence(table.name, column.name)
                     session.execute(select(func.setval(sequence, func.max(column))))
     session.execute(text("ANALYZE"))
+
+
+def _is_new(entry: Entry, held: dict[str, int], inventory: Inventory) -> bool:
+    """A key's bytes never change, so a copy is replaced only if its own size is wrong."""
+    expected = inventory.required.get(entry.key) or entry.size_bytes
+    return entry.key not in held or held[entry.key] != expected == entry.size_bytes
 
 
 def _read_manifest(folder: Path) -> Manifest:

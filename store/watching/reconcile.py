@@ -74,17 +74,12 @@ def _outcomes(
     session: Session, folder: WatchedFolder, rows: Sequence[WatchedFile]
 ) -> dict[WatchedFile, Recording]:
     """The recording that each file gave. One that could not be reached stays pending."""
-    reports = (
-        session.execute(
-            select(UploadFile.name, UploadFile.message, Recording)
-            .outerjoin(Recording, Recording.id == UploadFile.recording_id)
-            .where(UploadFile.upload_id == folder.upload_id)
-        ).all()
-        if rows
-        else []
-    )
-    unreached = {name for name, message, _ in reports if message == OUT_OF_REACH}
-    found = {(name, each.content.sha256): each for name, _, each in reports if each}
+    if not rows:
+        return {}
+    reports = select(UploadFile.name).filter_by(upload_id=folder.upload_id)
+    unreached = set(session.scalars(reports.filter_by(message=OUT_OF_REACH)))
+    made = reports.add_columns(Recording).join(Recording, Recording.id == UploadFile.recording_id)
+    found = {(name, each.content.sha256): each for name, each in session.execute(made)}
     for row in rows:
         row.pending = row.name in unreached
     return {row: found[row.name, row.sha256] for row in rows if (row.name, row.sha256) in found}
