@@ -48,7 +48,7 @@ async function render({ path, module, role = "viewer" }, signal) {
     const page = await import(`./pages/${module}/page.js`);
     return await page.default({ query, id: location.pathname.match(path).groups?.id, signal });
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
+    if (!(error instanceof ApiError || signal.aborted)) reportError(error);
     return problemPage(error.message, error.status !== 404 && button("Try again", reload));
   }
 }

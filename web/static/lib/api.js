@@ -13,8 +13,8 @@ export class ApiError extends Error {
 }
 
 /** `path?query`, without the empty values. */
-export function withQuery(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+export function withQuery(path, query) {
+  const given = Object.entries(query ?? {}).filter(([, value]) => value != null && value !== "");
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 

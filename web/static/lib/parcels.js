@@ -2,7 +2,7 @@
 
 import { tar } from "./tar.js";
 
-const ARCHIVE = /\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$/i;
+const ARCHIVE = /\.(zip|7z|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$/i;
 
 async function* walk(entry) {
   if (entry.isFile) {

@@ -17,7 +17,7 @@ const PATHS = {
   yes: "M5 12.5l5 5l9-11",
   no: "M6 6l12 12M18 6L6 18",
   similar: "M4 9q4-4 8 0t8 0M4 16q4-4 8 0t8 0",
-  more: "M4.5 12h1M11.5 12h1M18.5 12h1",
+  more: "M4 11h2v2H4zM11 11h2v2h-2zM18 11h2v2h-2z",
   next: "M6 6l8 6l-8 6zM18 6v12",
   previous: "M18 6l-8 6l8 6zM6 6v12",
   plus: "M12 5v14M5 12h14",

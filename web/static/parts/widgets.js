@@ -158,9 +158,11 @@ const HUES = { applause: 60, music: 300, speech: 245, crowd: 20, traffic: 150, l
 
 /** A class's colour, the same on every page, as the style of whatever shows it. */
 export function tint(name) {
-  const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
+  const hash = [...name].reduce((sum, letter) => (sum * 151 + letter.codePointAt(0)) % 1087, 7);
+  const isFixed = Object.hasOwn(HUES, name);
   return {
-    "--hue": Object.hasOwn(HUES, name) ? HUES[name] : hash,
+    "--hue": isFixed ? HUES[name] : hash % 360,
+    "--shade": isFixed ? 0 : [-0.11, 0, 0.11][hash % 3],
     "--chroma": name === "silence" ? 0 : 0.14,
   };
 }

@@ -9,6 +9,7 @@ const TICKS_S = [
   0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400,
 ];
 const TICK_PX = 80;
+const LABEL_PX = 50;
 const SETTLE_MS = 90;
 const TOP_HZ = 8000;
 const SPECTROGRAM_ROWS = 256;
@@ -22,7 +23,9 @@ export function ruler(view) {
     const step =
       TICKS_S.find((each) => (each / view.span) * element.clientWidth >= TICK_PX) ?? view.span;
     const ticks = [];
-    for (let n = Math.ceil(view.start / step); n * step < view.end; n++) {
+    // A tick at the very edge has no room for its time.
+    const last = view.end - (view.span * LABEL_PX) / element.clientWidth;
+    for (let n = Math.ceil(view.start / step); n * step < last; n++) {
       ticks.push(
         h(
           "span",

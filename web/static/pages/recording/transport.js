@@ -94,7 +94,8 @@ export function transport(id, view, signal) {
   function setEvents(all) {
     events = all.toSorted((a, b) => a.start - b.start);
     const names = [...new Set(events.map((event) => event.class))].sort();
-    fill(kind, [...select([["", "Any event"], ...names], { value: kind.value }).options]);
+    const option = (name) => new Option(name, name, false, name === kind.value);
+    fill(kind, new Option("Any event", ""), names.map(option));
   }
 
   const fit = () => view.show(0, view.duration);

@@ -65,7 +65,7 @@ async function edit(sound) {
 async function remove({ id, name, labels }) {
   const total = labels.present + labels.absent;
   const text = `It can no longer be searched for${total ? `, and its ${plural(total, "label")} will be lost` : ""}.`;
-  const submit = () => api.delete(`/classes/${id}`, { delete_labels: total > 0 });
+  const submit = () => api.delete(`/classes/${id}`, { force: total > 0 });
   if (await confirm(["Delete ", named(name), "?"], text, "Delete", submit)) reload();
 }
 

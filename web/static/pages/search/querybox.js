@@ -34,7 +34,7 @@ export function queryBox(value, classes) {
     "aria-controls": list.id,
     "aria-autocomplete": "list",
     "aria-expanded": false,
-    placeholder: "applause and not music",
+    placeholder: "Find a sound, such as applause",
     autocomplete: "off",
     autocapitalize: "none",
     spellcheck: "false",

@@ -36,7 +36,7 @@ function dropZone(send) {
       "Drop recordings, folders or archives here",
       h(
         "p",
-        "Any common audio or video format, loose or in a zip or tar. Label files that come with them are imported too.",
+        "Any common audio or video format, loose or in a zip, 7z or tar. Label files that come with them are imported too.",
       ),
       h(
         ".row",
