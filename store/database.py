@@ -13,6 +13,7 @@ from earmark.ml.errors import EarmarkError
 from earmark.store.broker import Broker
 from earmark.store.files import open_files
 from earmark.store.settings import Settings
+from earmark.store.streaming import keep_freed_memory
 
 QUERY_TIMEOUT_S = 30
 
@@ -30,6 +31,7 @@ class Store:
     """Make it after forking: a child must not share its parent's connections."""
 
     def __init__(self, settings: Settings) -> None:
+        keep_freed_memory()
         self.settings = settings
         self.engine = connect(settings)
         self.files = open_files(settings)

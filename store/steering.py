@@ -12,7 +12,7 @@ from earmark.store.jobs import enqueue, wake_after_commit
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.uploads import Upload, UploadFile
-from earmark.store.uploads import place_in_queue
+from earmark.store.uploads import place_in_queue, unpack_job
 
 CANCELLED = "Indexing was cancelled."
 
@@ -42,10 +42,11 @@ def cancel(session: Session, upload: Upload) -> None:
 
 
 def retry(session: Session, upload: Upload) -> None:
-    """Queue the failed files again."""
+    """Queue the failed files again, and the rest of an upload whose unpacking was given up."""
     failed = UploadFile.state == "failed"
     contents = _lock_waited_for(session, upload, failed)
-    if not contents:
+    is_stuck = bool(upload.key and upload.error)
+    if not contents and not is_stuck:
         raise ConflictError(f"Upload {upload.id} has no failed file that can be tried again.")
     session.execute(
         update(UploadFile)
@@ -55,11 +56,15 @@ def retry(session: Session, upload: Upload) -> None:
     priority, turn = place_in_queue(session, upload)
     enqueue(session, *index_jobs(upload.id, contents, priority, turn))
     queue_labels(session, upload, priority)
+    if is_stuck:
+        upload.error = None
+        enqueue(session, unpack_job(upload, priority, turn))
 
 
 def forget(session: Session, upload: Upload) -> None:
     """Cancel the upload, and delete its report and its failed files. Its recordings stay."""
     cancel(session, upload)
+    close_upload(session, upload, upload.error)
     _let_go(session, upload, UploadFile.state == "failed")
     session.execute(delete(Upload).filter_by(id=upload.id))
 

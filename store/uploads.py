@@ -65,8 +65,7 @@ def create_upload(
             )
             session.add(upload)
             session.flush()
-            priority, turn = place_in_queue(session, upload)
-            enqueue(session, NewJob(UNPACK, {}, priority, turn, upload_id=upload.id))
+            enqueue(session, unpack_job(upload, *place_in_queue(session, upload)))
             is_committing = True
     except Exception:
         # A commit that seems to fail may have succeeded, and then the bytes must stay.
@@ -74,6 +73,10 @@ def create_upload(
             store.files.delete(key)
         raise
     return upload
+
+
+def unpack_job(upload: Upload, priority: int, turn: int) -> NewJob:
+    return NewJob(UNPACK, {}, priority, turn, key=f"{UNPACK} {upload.id}", upload_id=upload.id)
 
 
 def place_in_queue(session: Session, upload: Upload) -> tuple[Priority, int]:

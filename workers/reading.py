@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from earmark.store.files import BUFFER_BYTES
-from earmark.store.streaming import STEP_BYTES, uncache
+from earmark.store.streaming import uncache
 from earmark.workers.work import Work
+
+STEP_BYTES = 16 << 20
 
 
 class Reading:

@@ -1,5 +1,6 @@
 """One worker process: it claims jobs until none is due, and keeps their leases alive."""
 
+import itertools
 import logging
 import os
 import socket
@@ -44,12 +45,16 @@ class Runner:
         self.guard = Guard()
         self.stopping = False
         self._running: tuple[Work, ...] = ()
+        self._settling = threading.Lock()
 
     def start(self) -> None:
+        self._settling.acquire()
         for task in self.guard.patrol, self._beat, self._settle_in:
             threading.Thread(target=task, daemon=True).start()
 
     def drain(self, *conditions: ColumnElement[bool]) -> None:
+        with self._settling:  # so that a crash in loading the model counts against no job
+            pass
         while not self.stopping:
             with self.store.transaction() as session:
                 claim = jobs.claim(session, self.name, KINDS, *conditions)
@@ -142,7 +147,7 @@ class Runner:
 
     def _settle_in(self) -> None:
         """Free the jobs of dead processes, add the recurring ones, and load the active model."""
-        while True:
+        for attempt in itertools.count():
             try:
                 self._free_jobs_of_the_dead()
                 with self.store.transaction() as session:
@@ -153,7 +158,10 @@ class Runner:
                 return
             except Exception as error:
                 log.warning("Not ready yet: %s", error)
-                time.sleep(OUTAGE_DELAY_S)
+            finally:
+                if not attempt:
+                    self._settling.release()
+            time.sleep(OUTAGE_DELAY_S)
 
     def _free_jobs_of_the_dead(self) -> None:
         """A process that died alone may have been crashed by its job; one whose parent went with

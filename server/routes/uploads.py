@@ -172,7 +172,7 @@ def _summary(status: uploads.Status) -> UploadSummary:
         author=upload.author,
         size_bytes=upload.size_bytes,
         created_at=upload.created_at,
-        unpacked=upload.unpacked_at is not None,
+        unpacked=bool(upload.unpacked_at or upload.error),
         paused=status.paused,
         cancelled=upload.cancelled,
         error=upload.error,

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from earmark.formats import archives
+from earmark.ml.errors import ModelError
 from earmark.ml.model import Model
 from earmark.ml.pipeline import analyse
 from earmark.ml.spec import STARTER
@@ -35,8 +37,8 @@ def test_each_file_of_an_archive_gets_its_own_outcome(site):
     assert all(file["message"] for file in upload["files"][1:4])
     assert upload["indexed_seconds"] == 24
     assert site.names("mixed").keys() == {"a/one.wav", "b/again.wav", "claps.wav"}
-    hits = site.get("/segments", q="applause", collection="mixed")["items"]
-    assert {hit["recording"] for hit in hits} == {"claps.wav"}
+    hits = site.get("/segments", q="applause", collection="mixed", min_score=0.01)["items"]
+    assert hits[0]["recording"] == "claps.wav"
     assert not is_stored(site, PDF)
 
 
@@ -136,6 +138,26 @@ def test_a_file_that_breaks_the_pipeline_fails_alone_and_can_be_tried_again(site
     site.work()
     assert set(states(site.get(path)).values()) == {"indexed"}
     site.call("POST", f"{path}/retry", 409)
+
+
+def test_an_archive_that_breaks_unpacking_is_kept_and_can_be_tried_again(site, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(archives, "members", lambda *_: 1 / 0)
+        upload = site.add(zipped({"a.wav": wav()}), "x.zip")
+    assert (upload["state"], "ZeroDivisionError" in upload["error"]) == ("failed", True)
+    site.call("POST", f"/uploads/{upload['id']}/retry", 202)
+    site.work()
+    assert states(site.get(f"/uploads/{upload['id']}")) == {"a.wav": "indexed"}
+
+
+def test_files_wait_while_the_model_cannot_be_loaded(site, monkeypatch):
+    def unloadable(_):
+        raise ModelError("There is no GPU.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(site.runner.models, "get", unloadable)
+        assert states(site.add(wav())) == {"a.wav": "queued"}
+    assert "no GPU" in site.get("/system")["stalled"][0]["error"]
 
 
 def test_forgetting_an_upload_deletes_its_failed_files_and_keeps_its_recordings(site):

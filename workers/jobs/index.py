@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from earmark.ml.errors import DecodeError
+from earmark.ml.errors import DecodeError, ModelError
 from earmark.ml.model import Model
 from earmark.ml.pipeline import Analysis, analyse
 from earmark.ml.segments import HOP_S
 from earmark.store import ingest
 from earmark.store.contents import erase_later, lock_contents
+from earmark.store.errors import UnavailableError
 from earmark.store.features import HALF
 from earmark.store.files import features_key, overview_key, peaks_key
 from earmark.store.jobs import Claim, LeaseLostError, NewJob, enqueue
@@ -49,7 +50,10 @@ def index(work: Work) -> None:
     with work.store.transaction() as session:
         contents = ingest.waiting_contents(session, work.payload["content_ids"])
         model_id = active_model_id(session)
-    loaded = work.model(model_id)
+    try:
+        loaded = work.model(model_id)
+    except (ModelError, OSError) as error:  # no fault of the files', so they wait
+        raise UnavailableError(f"A worker cannot load the model: {error}") from error
     work.store.files.require_room(0)
     with ExitStack() as stack:
         drafts: dict[str, Path] = {}

@@ -3,11 +3,14 @@
 import hashlib
 import shutil
 
+from sqlalchemy.orm import Session
+
 from earmark.formats import archives
 from earmark.formats.archives import ArchiveError, Member
 from earmark.formats.labels.reading import is_label_file
 from earmark.store import ingest
 from earmark.store.ingest import Arrival, Found, Reject
+from earmark.store.jobs import Claim
 from earmark.store.streaming import write_through
 from earmark.store.tables.uploads import Upload
 from earmark.store.uploads import UNPACK
@@ -17,7 +20,14 @@ from earmark.workers.registry import job
 from earmark.workers.work import Work
 
 
-@job(UNPACK, give_up=close)
+def give_up(session: Session, claim: Claim, reason: str) -> None:
+    """The upload's bytes are kept, so that it can be tried again."""
+    upload = session.get_one(Upload, claim.upload_id)
+    upload.error = reason
+    ingest.queue_labels(session, upload, claim.priority)
+
+
+@job(UNPACK, give_up=give_up)
 def unpack(work: Work) -> None:
     with work.store.transaction() as session:
         upload = session.get_one(Upload, work.claim.upload_id)

@@ -1,0 +1,35 @@
+import errno
+import fcntl
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from earmark.store import streaming
+
+
+@pytest.mark.parametrize("is_direct", [True, False])
+def test_any_chunks_are_written_exactly(tmp_path, monkeypatch, is_direct):
+    control, rng = fcntl.fcntl, np.random.default_rng(0)
+
+    def refusing(descriptor, command, flags=0):
+        if flags & getattr(os, "O_DIRECT", 0):
+            raise OSError(errno.EINVAL, "Invalid argument")
+        return control(descriptor, command, flags)
+
+    monkeypatch.setattr(fcntl, "fcntl", control if is_direct else refusing)
+    monkeypatch.setattr(streaming, "BLOCK_BYTES", 8192)
+    for _ in range(30):
+        sizes = rng.choice([0, 1, 4095, 8191, 8192, 30_000], rng.integers(8))
+        chunks = [rng.bytes(size) for size in sizes]
+        assert streaming.write_through(tmp_path / "file", chunks, int) == sum(sizes)
+        assert (tmp_path / "file").read_bytes() == b"".join(chunks)
+
+
+@pytest.mark.parametrize("blocks", [0.5, 1, 3])
+def test_a_write_that_fails_is_never_lost(blocks):
+    if not (full := Path("/dev/full")).exists():
+        pytest.skip("needs /dev/full")
+    with pytest.raises(OSError, match="No space"):
+        streaming.write_through(full, [bytes(int(blocks * streaming.BLOCK_BYTES))], int)
