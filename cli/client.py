@@ -44,7 +44,7 @@ class Client:
         is_local = url.host in LOOPBACK and url.scheme == "http"
         self._http = httpx.Client(
             base_url=f"{str(url).rstrip('/')}/api/v1",
-            headers={"Authorization": f"Bearer {token}".encode()},
+            headers={b"Authorization": f"Bearer {token}".encode()},
             timeout=httpx.Timeout(600, connect=10),
             # Proxies are not for this machine, and certificates are slow to load.
             trust_env=not is_local,

@@ -33,9 +33,9 @@ COMMANDS = {
         "models": ("models", "List, activate, export and import models."),
     },
     "Look after a server": {
-        "backup": ("backup", "Save everything that cannot be rebuilt."),
+        "backup": ("backup", "Back up the database and the file store."),
         "restore": ("backup", "Restore a backup."),
-        "check": ("backup", "Check the stored files against the database."),
+        "check": ("backup", "Find missing, changed and orphaned files."),
     },
     "Work without a server": {
         "scan": ("offline", "Print the events in audio files."),

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select, text
+from sqlalchemy import Interval, delete, func, select, text, type_coerce
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -77,7 +77,7 @@ def password_holder(store: Store, name: str, password: str, address: str) -> Pri
 def _count_attempt(session: Session, attempt: PasswordAttempt) -> None:
     """Attempts are counted before they are checked, one at a time, so a burst gains nothing."""
     session.execute(text(f"LOCK {PasswordAttempt.__tablename__} IN EXCLUSIVE MODE"))
-    age = func.now() - PasswordAttempt.created_at
+    age = type_coerce(func.now() - PasswordAttempt.created_at, Interval)
     session.execute(delete(PasswordAttempt).where(age >= ATTEMPT_WINDOW))
     same_name = PasswordAttempt.name_digest == attempt.name_digest
     same_address = PasswordAttempt.address == attempt.address

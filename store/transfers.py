@@ -13,11 +13,13 @@ from sqlalchemy import delete, func
 
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError, NotFoundError
+from earmark.store.streaming import sync
 from earmark.store.tables.transfers import Transfer
 from earmark.store.uploads import create_upload
 
 # An idle transfer's draft goes much sooner, with the file store's other drafts.
 LIFETIME = timedelta(days=30)
+SYNC_BYTES = 16 << 20  # which also keeps a large file from filling the page cache
 GONE = "This upload has expired or was cancelled. Start it again."
 
 
@@ -68,7 +70,8 @@ def append(store: Store, transfer_id: UUID, offset: int, blocks: Iterable[bytes]
 
     The lock is held for one block at a time, so a sender that has silently vanished does not
     keep its successor out. Should it come back, it finds that the end has moved."""
-    with _unless_gone(), _draft(store, transfer_id).open("r+b") as draft:
+    path = _draft(store, transfer_id)
+    with _unless_gone(), path.open("r+b") as draft:
         for block in blocks:
             store.files.require_room(len(block))
             fcntl.flock(draft, fcntl.LOCK_EX)
@@ -77,7 +80,11 @@ def append(store: Store, transfer_id: UUID, offset: int, blocks: Iterable[bytes]
             offset += draft.write(block)
             draft.flush()
             fcntl.flock(draft, fcntl.LOCK_UN)
-        os.fsync(draft.fileno())
+            if offset % SYNC_BYTES < len(block):
+                sync(path)
+    # Another request may have seen that it is complete, and moved it on.
+    with contextlib.suppress(FileNotFoundError):
+        sync(path)
 
 
 def cancel(store: Store, transfer_id: UUID) -> None:

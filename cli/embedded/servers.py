@@ -7,7 +7,9 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -54,19 +56,20 @@ def start_postgres(supervisor: Supervisor, data: Path, sockets: Path) -> str:
     major = (cluster / "PG_VERSION").read_text().strip()
     if major != POSTGRES_MAJOR:
         raise CannotEmbed(f"{cluster} is from PostgreSQL {major}, not {POSTGRES_MAJOR}")
-    _stop_orphan(cluster / "postmaster.pid")
+    clear = partial(_clear_way, cluster / "postmaster.pid", sockets, ".s.PGSQL.*")
     if cluster.stat().st_uid != owner:
+        clear()
         for path in [*cluster.rglob("*"), cluster]:
             os.lchown(path, owner, -1)
     cluster.chmod(0o700)
-    for stale in sockets.glob(".s.PGSQL.*"):
-        stale.unlink()
 
     options = ["--listen_addresses=", "--max_connections=500", "--log_checkpoints=off"]
     command = [*launcher, str(programs / "postgres"), "-D", str(cluster), "-k", str(sockets)]
     # The port only names the socket; saying it keeps a PGPORT in the environment out of this.
     command += ["-p", "5432", *options]
-    supervisor.start(Part("postgres", command, stop_signal=signal.SIGINT, grace_s=60))
+    supervisor.start(
+        Part("postgres", command, stop_signal=signal.SIGINT, grace_s=60, prepare=clear)
+    )
     url = f"postgresql://earmark@/postgres?host={sockets}&port=5432"
     supervisor.wait_until("postgres", lambda: _accepts_connections(url))
     return url
@@ -77,13 +80,12 @@ def start_valkey(supervisor: Supervisor, data: Path, sockets: Path) -> str:
     folder = data / "valkey"
     folder.mkdir(parents=True, exist_ok=True)
     pid_file, socket = folder / "valkey.pid", sockets / "valkey.sock"
-    _stop_orphan(pid_file)
-    socket.unlink(missing_ok=True)
+    clear = partial(_clear_way, pid_file, sockets, socket.name)
     command: list[str | Path] = [installed_programs() / "valkey-server", "--save", ""]
     command += ["--port", "0", "--unixsocket", socket, "--dir", folder, "--pidfile", pid_file]
     command += ["--databases", "1024"]  # so that each test can have its own
     # Valkey exits if the environment names a locale that is not installed.
-    supervisor.start(Part("valkey", command, env={"LC_ALL": "C"}))
+    supervisor.start(Part("valkey", command, env={"LC_ALL": "C"}, prepare=clear))
     supervisor.wait_until("valkey", socket.exists)
     return f"redis+socket://{socket}"
 
@@ -124,14 +126,27 @@ def _create_cluster(initdb: list[str], cluster: Path, owner: int) -> None:
     draft.rename(cluster)
 
 
-def _stop_orphan(pid_file: Path) -> None:
-    """Stop a server that outlived its keeper. It is known by its folder, as pids are reused."""
-    with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
-        process = psutil.Process(int(pid_file.read_text().partition("\n")[0]))
-        is_server = process.name() in {"postgres", "valkey-server"}
-        if is_server and pid_file.parent.samefile(process.cwd()):
-            process.send_signal(signal.SIGINT)
-            process.wait(60)
+def _clear_way(pid_file: Path, sockets: Path, pattern: str) -> None:
+    """Stop a server that outlived its keeper, and remove what a dead one left.
+
+    PostgreSQL itself would take a zombie, or a pid that has been reused, for a live server."""
+    with contextlib.suppress(FileNotFoundError, psutil.AccessDenied):
+        with contextlib.suppress(ValueError, psutil.NoSuchProcess):
+            process = psutil.Process(int(pid_file.read_text().partition("\n")[0]))
+            while _is_server_in(process, pid_file.parent):
+                process.send_signal(signal.SIGINT)
+                time.sleep(0.2)
+        pid_file.unlink()
+    for stale in sockets.glob(pattern):
+        stale.unlink()
+
+
+def _is_server_in(process: psutil.Process, folder: Path) -> bool:
+    return (
+        process.name() in {"postgres", "valkey-server"}
+        and process.status() != psutil.STATUS_ZOMBIE
+        and Path(process.cwd()) == folder.resolve()
+    )
 
 
 def _accepts_connections(url: str) -> bool:

@@ -28,6 +28,7 @@ class Part:
     env: Mapping[str, str] = field(default_factory=dict)
     stop_signal: signal.Signals = signal.SIGTERM
     grace_s: float = 5
+    prepare: Callable[[], None] = lambda: None  # runs before each start
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Supervisor:
             running.stop()
 
     def start(self, part: Part) -> None:
+        part.prepare()
         keep: list[str | Path] = [KEEPER, str(part.stop_signal.value), str(part.grace_s)]
         with self._log(part.name).open("ab") as log:
             keeper = subprocess.Popen(

@@ -24,7 +24,11 @@ TRANSFER = "/tus/<uuid:transfer_id>"
 @route("OPTIONS", "/tus", role="editor", status=204)
 def describe_tus() -> Response:
     """Tell which version and extensions of tus the server has."""
-    headers = {"Tus-Resumable": VERSION, "Tus-Version": VERSION, "Tus-Max-Size": MAX_UPLOAD_BYTES}
+    headers = {
+        "Tus-Resumable": VERSION,
+        "Tus-Version": VERSION,
+        "Tus-Max-Size": str(MAX_UPLOAD_BYTES),
+    }
     return Response(status=204, headers=headers | {"Tus-Extension": "creation,termination"})
 
 
@@ -82,9 +86,9 @@ def cancel_transfer(transfer_id: UUID) -> None:
 
 def _report(transfer_id: UUID, status: int) -> Response:
     received = transfers.settle(store(), transfer_id)
-    headers = {"Upload-Offset": received.offset, "Upload-Length": received.size_bytes}
+    headers = {"Upload-Offset": str(received.offset), "Upload-Length": str(received.size_bytes)}
     if received.upload_id:
-        headers["Earmark-Upload-Id"] = received.upload_id
+        headers["Earmark-Upload-Id"] = str(received.upload_id)
     return Response(status=status, headers=headers | {"Cache-Control": "no-store"})
 
 

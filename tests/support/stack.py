@@ -56,6 +56,9 @@ class Services:
         self._broker_url = broker_url
         self._numbers = itertools.count(1)
         self._broker_numbers = itertools.count(1)
+        with psycopg.connect(database_url, autocommit=True) as connection:
+            connection.execute("ALTER SYSTEM SET fsync = off")  # no test cuts the power
+            connection.execute("SELECT pg_reload_conf()")
 
     @classmethod
     @contextlib.contextmanager
