@@ -17,7 +17,12 @@ COLLECTION = "search on audio"
 @pytest.fixture(scope="module")
 def concert(stack, tmp_path_factory):
     samples = np.concatenate(
-        [sounds.melody(20, seed=401), sounds.claps(15, seed=402), sounds.melody(20, seed=403)]
+        [
+            sounds.melody(20, seed=401),
+            sounds.claps(15, seed=402),
+            sounds.silence(20),
+            sounds.melody(15, seed=403),
+        ]
     )
     path = tmp_path_factory.mktemp("concert") / "concert.wav"
     sounds.write(path, samples)
@@ -47,11 +52,11 @@ def test_a_clip_without_sound_is_refused(stack):
     assert "cannot be searched by" in answer.json()["detail"]
 
 
-def test_the_clips_between_applause_are_the_works(stack, concert):
-    params = {"q": "applause for 10s", "recording_id": concert[0], "between": True}
+def test_the_clips_between_silences_are_the_works(stack, concert):
+    params = {"q": "silence for 8s", "recording_id": concert[0], "between": True}
     works = stack.client.get("/api/v1/events", params=params).json()["items"]
     edges = [edge for work in works for edge in (work["start"], work["end"])]
-    assert edges == pytest.approx([0, 20, 35, 55], abs=4)
+    assert edges == pytest.approx([0, 35, 55, 70], abs=4)
 
     answer = stack.client.get("/api/v1/events", params=params | {"format": "clips", "pad": 1})
     with zipfile.ZipFile(io.BytesIO(answer.content)) as clips:
