@@ -15,7 +15,7 @@ from earmark.server.problems import MEDIA_TYPE, Problem
 from earmark.store.tables.base import MAX_ID
 
 Json = dict[str, Any]
-References = dict[tuple[type[BaseModel], JsonSchemaMode], Json]
+References = dict[tuple[Any, JsonSchemaMode], Json]
 
 ARGUMENT = re.compile(r"<(?:(\w+):)?(\w+)>")
 ID = {"type": "integer", "minimum": 1, "maximum": MAX_ID}
@@ -75,7 +75,10 @@ def _operation(route: Route, references: References, schemas: Json) -> Json:
         "responses": _success(route, references)
         | {"default": {"description": "A problem", "content": problem}},
     }
-    operation |= {"x-role": route.role} if route.role else {"security": []}
+    if route.role:
+        operation["x-role"] = route.role
+    else:
+        operation["security"] = []
     content = {t: {"schema": FORM if t == "multipart/form-data" else FILE} for t in route.accepts}
     if body := route.hints.get("body"):
         content["application/json"] = {"schema": references[body, "validation"]}

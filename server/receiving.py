@@ -1,20 +1,22 @@
 """Streaming a request's file to disk, whether it is the body or a multipart form's `file`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
 
 from flask import request
 from werkzeug.exceptions import BadRequest, ClientDisconnected, RequestEntityTooLarge
-from werkzeug.formparser import FormDataParser
+from werkzeug.sansio.multipart import Data, Epilogue, Event, Field, File, MultipartDecoder, NeedData
 
 from earmark.store.files import BUFFER_BYTES, Files
 from earmark.store.streaming import write_through
 
 FORM = "multipart/form-data"
 FILE_TYPES = ("application/octet-stream", FORM)
+MAX_PARTS = 20
+MAX_FIELD_BYTES = 1 << 16
 ONE_FILE = "Send one file, in the form's field `file`. Put several files in a zip."
 
 
@@ -30,12 +32,12 @@ def receive(files: Files, max_bytes: int) -> Iterator[Received]:
         raise _too_large(max_bytes)
     files.require_room(request.content_length or 0)
     with files.draft() as draft:
+        fields: dict[str, str] = {}
+        chunks = _chunks(max_bytes)
         if request.mimetype == FORM:
-            request.max_content_length = max_bytes
-            yield Received(draft, _read_form(draft))
-        else:
-            write_through(draft, _chunks(max_bytes), files.require_room)
-            yield Received(draft, {})
+            chunks = _file_in_form(chunks, fields)
+        write_through(draft, chunks, files.require_room)
+        yield Received(draft, {name: value for name, value in fields.items() if value})
 
 
 def _chunks(max_bytes: int) -> Iterator[bytes]:
@@ -56,25 +58,39 @@ def _read() -> bytes:
         raise ClientDisconnected("The connection broke before the file had arrived.") from error
 
 
-def _read_form(draft: Path) -> dict[str, str]:
-    with ExitStack() as stack:
-
-        def open_draft(*_: Any, **__: Any) -> IO[bytes]:
-            if draft.exists():
+def _file_in_form(chunks: Iterator[bytes], fields: dict[str, str]) -> Iterator[bytes]:
+    """The bytes of the form's one file. Its other fields are put in `fields`."""
+    texts: dict[str, bytes] = {}
+    part: Field | File | None = None
+    file_name = None
+    for event in _form_events(chunks):
+        if isinstance(event, File):
+            if file_name is not None or event.name != "file":
                 raise BadRequest(ONE_FILE)
-            return stack.enter_context(draft.open("wb+"))
-
-        parser = FormDataParser(open_draft, BUFFER_BYTES, silent=False, max_form_parts=20)
-        try:
-            _, fields, parts = parser.parse(
-                request.stream, FORM, request.content_length, request.mimetype_params
-            )
-        except ValueError as error:
-            raise BadRequest(f"The form is cut off or malformed ({error}).") from error
-    if "file" not in parts:
+            part, file_name = event, event.filename
+        elif isinstance(event, Field):
+            part, texts[event.name] = event, b""
+        elif isinstance(event, Data) and isinstance(part, File):
+            yield event.data
+        elif isinstance(event, Data) and part:
+            texts[part.name] += event.data
+            if len(texts[part.name]) > MAX_FIELD_BYTES:
+                raise BadRequest(ONE_FILE)
+    if file_name is None:
         raise BadRequest(ONE_FILE)
-    given = {"name": parts["file"].filename} | fields.to_dict()
-    return {name: value for name, value in given.items() if value}
+    fields |= {"name": file_name} | {k: text.decode(errors="replace") for k, text in texts.items()}
+
+
+def _form_events(chunks: Iterator[bytes]) -> Iterator[Event]:
+    boundary = request.mimetype_params.get("boundary", "").encode()
+    decoder = MultipartDecoder(boundary, 4 * BUFFER_BYTES, max_parts=MAX_PARTS)
+    try:
+        for chunk in chain(chunks, [None]):
+            decoder.receive_data(chunk)
+            while not isinstance(event := decoder.next_event(), NeedData | Epilogue):
+                yield event
+    except ValueError as error:
+        raise BadRequest(f"The form is cut off or malformed ({error}).") from error
 
 
 def _too_large(max_bytes: int) -> RequestEntityTooLarge:

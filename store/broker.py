@@ -1,6 +1,8 @@
 """Waking workers. A message says only "look at the ledger", so losing one loses nothing."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -9,7 +11,6 @@ from redis import RedisError
 WORK_TASK = "earmark.work"
 # A woken worker goes on until the ledger is empty, so a backlog needs no message for each job.
 MAX_WAKES = 16
-WAKE_LIFETIME_S = 30
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +26,19 @@ class Broker:
         }
 
     def wake(self, count: int) -> None:
-        try:
+        with _if_reachable():
             for _ in range(min(count, MAX_WAKES)):
-                self._celery.send_task(
-                    WORK_TASK, retry=False, ignore_result=True, expires=WAKE_LIFETIME_S
-                )
-        except (OperationalError, RedisError, OSError) as error:
-            log.warning("The broker cannot be reached (%s); the sweeper will wake workers.", error)
+                self._celery.send_task(WORK_TASK, retry=False, ignore_result=True)
+
+    def clear(self) -> None:
+        """Drop the messages that have piled up while every worker was busy or away."""
+        with _if_reachable():
+            self._celery.control.purge()
+
+
+@contextmanager
+def _if_reachable() -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, RedisError, OSError) as error:
+        log.warning("The broker cannot be reached (%s); the sweeper will wake workers.", error)

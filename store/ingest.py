@@ -151,7 +151,7 @@ def accept_contents(session: Session, infos: Mapping[Content, AudioInfo]) -> Non
         content.channels, content.recorded_at = info.channels, info.recorded_at
         content.utc_offset_s, content.has_time_of_day = info.utc_offset_s, info.has_time_of_day
         content.notes, content.seek_table = list(info.notes), info.seek_table
-    contents = {content.id: content for content in infos}
+    contents: dict[int | None, Content] = {content.id: content for content in infos}
     waiting = session.execute(
         select(UploadFile, Upload.collection_id)
         .join(Upload)

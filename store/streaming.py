@@ -29,7 +29,7 @@ def write_through(path: Path, chunks: Iterable[bytes], require_room: Callable[[i
     (filling, spare), filled = (_aligned_block(), _aligned_block()), 0
     with path.open("wb") as file, ThreadPoolExecutor(1) as pool:
         writing: Future[None] | None = None
-        for chunk in map(memoryview, chunks):
+        for chunk in (memoryview(each) for each in chunks):
             while chunk:
                 taken = min(len(chunk), BLOCK_BYTES - filled)
                 filling[filled : filled + taken], chunk = chunk[:taken], chunk[taken:]

@@ -115,7 +115,7 @@ def statuses(session: Session, uploads: Sequence[Upload]) -> list[Status]:
     jobs = select(Job.id).where(Job.upload_id == Upload.id)
     flags = jobs.exists().label("has_jobs"), jobs.where(Job.paused).exists().label("paused")
     query = select(Upload.id, *flags).where(Upload.id.in_(by_id))
-    found = {id_: Status(by_id[id_], *flags) for id_, *flags in session.execute(query)}
+    found = {id_: Status(by_id[id_], busy, held) for id_, busy, held in session.execute(query)}
     for upload_id, state, count, indexed_s in session.execute(
         select(UploadFile.upload_id, UploadFile.state, func.count(), func.sum(UploadFile.indexed_s))
         .where(UploadFile.upload_id.in_(by_id))

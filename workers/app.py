@@ -28,9 +28,7 @@ log = logging.getLogger(__name__)
 
 app = Celery("earmark", broker=Settings.from_env().broker_url)
 app.conf.update(
-    beat_schedule={
-        "sweep": {"task": SWEEP_TASK, "schedule": SWEEP_INTERVAL_S, "options": {"expires": 10}}
-    },
+    beat_schedule={"sweep": {"task": SWEEP_TASK, "schedule": SWEEP_INTERVAL_S}},
     broker_connection_max_retries=None,
     task_ignore_result=True,
     worker_enable_remote_control=False,
@@ -62,7 +60,10 @@ def work() -> None:
 @app.task(name=SWEEP_TASK)
 def sweep() -> None:
     """Wake workers for jobs whose message was lost, whose time has come or whose worker died."""
-    with suppress(OperationalError), runner().store.transaction() as session:
+    store = runner().store
+    if store.broker:
+        store.broker.clear()
+    with suppress(OperationalError), store.transaction() as session:
         wake_after_commit(session, count_due(session, MAX_WAKES))
 
 

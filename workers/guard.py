@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import psutil
 
-STALL_S = 120
+STALL_S = 60
 MAX_GROWTH_BYTES = 2 << 30
 WATCH_INTERVAL_S = 0.25
 LAST_WORDS_S = 15
@@ -20,6 +20,7 @@ LAST_WORDS_S = 15
 @dataclass(frozen=True)
 class Watch:
     max_bytes: int
+    patience_s: int
     blame: Callable[[str], None]
 
 
@@ -31,9 +32,10 @@ class Guard:
         self._alive_at = 0.0
 
     @contextmanager
-    def watching(self, blame: Callable[[str], None]) -> Iterator[None]:
+    def watching(self, blame: Callable[[str], None], patience_s: int) -> Iterator[None]:
         """`blame` is told the reason just before the process ends."""
-        with self._switched(Watch(self._process.memory_info().rss + MAX_GROWTH_BYTES, blame)):
+        max_bytes = self._process.memory_info().rss + MAX_GROWTH_BYTES
+        with self._switched(Watch(max_bytes, patience_s, blame)):
             yield
 
     @contextmanager
@@ -44,7 +46,7 @@ class Guard:
     def progress(self) -> None:
         self._alive_at = time.monotonic()
         # The alarm ends a process whose hung code keeps `patrol` from running.
-        signal.alarm(STALL_S + LAST_WORDS_S if self._watch else 0)
+        signal.alarm(STALL_S + self._watch.patience_s + LAST_WORDS_S if self._watch else 0)
 
     def patrol(self) -> None:
         """Runs in a thread of its own. It also ends a process that has lost its Celery parent."""
@@ -59,8 +61,8 @@ class Guard:
         os._exit(1)
 
     def _breach(self, watch: Watch) -> str | None:
-        if time.monotonic() - self._alive_at > STALL_S:
-            return f"Reading it made no progress for {STALL_S} seconds."
+        if time.monotonic() - self._alive_at > (limit_s := STALL_S + watch.patience_s):
+            return f"Reading it made no progress for {limit_s} seconds."
         if self._process.memory_info().rss > watch.max_bytes:
             return f"Reading it took more than {MAX_GROWTH_BYTES >> 20} MB of memory."
         return None

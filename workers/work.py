@@ -60,10 +60,10 @@ class Work:
     def postpone(self, delay_s: float) -> NoReturn:
         raise Postponed(delay_s)
 
-    def guarded(self) -> AbstractContextManager[None]:
+    def guarded(self, patience_s: int = 0) -> AbstractContextManager[None]:
         """For reading users' files: a stall between checkpoints, or too much memory, ends the
-        process and counts against the job."""
-        return self._runner.guard.watching(self._blame)
+        process and counts against the job. `patience_s` allows a longer stall."""
+        return self._runner.guard.watching(self._blame, patience_s)
 
     @contextmanager
     def save(self) -> Iterator[Session]:

@@ -136,7 +136,7 @@ def _dump(session: Session, table: Table, archive: zipfile.ZipFile) -> list[str]
     with (
         _copying(session, f"COPY {_target(session, table, columns)} TO STDOUT") as copy,
         archive.open(f"{table.name}.tsv", "w", force_zip64=True) as file,
-        io.BufferedWriter(file, BUFFER_BYTES) as buffered,  # type: ignore[type-var]
+        io.BufferedWriter(file, BUFFER_BYTES) as buffered,
     ):
         buffered.writelines(copy)
     return columns

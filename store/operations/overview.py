@@ -50,7 +50,7 @@ class Failure:
 @dataclass(frozen=True)
 class Stall:
     kind: str
-    error: str
+    error: str | None
 
 
 def workers(session: Session) -> list[WorkerState]:
@@ -69,7 +69,7 @@ def queue(session: Session) -> list[QueueState]:
     )
     counts = [func.count().filter(each) for each in (~running & ~Job.paused, running, Job.paused)]
     query = select(Job.kind, *counts).where(~resting).group_by(Job.kind).order_by(Job.kind)
-    return [QueueState(*row) for row in session.execute(query)]
+    return [QueueState(kind, *map(int, numbers)) for kind, *numbers in session.execute(query)]
 
 
 def count_files(session: Session, *states: str) -> int:

@@ -25,6 +25,9 @@ SAME_PEAK = 0.01
 def reconcile(session: Session, files: Files, folder: WatchedFolder) -> None:
     """Labels are never lost here: a recording that alone holds some stays, without its file."""
     unsettled = or_(WatchedFile.pending, WatchedFile.presence != "present")
+    known = select(WatchedFile).filter_by(folder_id=folder.id).where(WatchedFile.recording_id > 0)
+    if not session.scalar(select(known.where(unsettled).exists())):
+        _take_in_additions(session, folder)
     rows = session.scalars(
         select(WatchedFile).filter_by(folder_id=folder.id).where(unsettled)
     ).all()
@@ -68,6 +71,19 @@ def reconcile(session: Session, files: Files, folder: WatchedFolder) -> None:
             session.delete(row)
     session.flush()
     drop_unused(session, touched)
+
+
+def _take_in_additions(session: Session, folder: WatchedFolder) -> None:
+    """With nothing to follow, the database does it alone: a first scan may bring millions."""
+    session.execute(
+        update(WatchedFile)
+        .where(WatchedFile.folder_id == folder.id, WatchedFile.pending)
+        .where(UploadFile.upload_id == folder.upload_id, UploadFile.name == WatchedFile.name)
+        .where(Recording.id == UploadFile.recording_id, Content.id == Recording.content_id)
+        .where(Content.sha256 == WatchedFile.sha256)
+        .values(recording_id=Recording.id, pending=False),
+        execution_options={"synchronize_session": False},
+    )
 
 
 def _outcomes(

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import os
 import subprocess
@@ -59,10 +60,13 @@ def test_a_recording_and_its_collection_are_described(site):
 
 
 def test_a_form_brings_its_files_name_and_its_options(site):
-    form = {"file": (io.BytesIO(content := wav()), "día 1.wav"), "collection": "form"}
+    form = {"file": (io.BytesIO(content := wav(150)), "día 1.wav"), "collection": "form"}
     upload = site.call("POST", "/uploads", 202, data=form)
     assert (upload["name"], upload["collection"]) == ("día 1.wav", "form")
     assert (upload["size_bytes"], upload["state"]) == (len(content), "queued")
+    site.work()
+    recording = site.get(f"/recordings/{site.names('form')['día 1.wav']}")
+    assert recording["sha256"] == hashlib.sha256(content).hexdigest()
 
 
 def test_a_body_that_curl_calls_a_form_is_still_the_file(site):
@@ -78,6 +82,11 @@ def test_an_upload_that_is_refused_leaves_nothing(site, monkeypatch):
     site.call("POST", "/uploads", 400, data={"other": (io.BytesIO(b"a"), "a.wav")})
     site.call("POST", "/uploads", 400, data=b"a", name="a\0.wav")
     site.call("POST", "/uploads", 400, data=b"a", collection=" ")
+    cut = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\nRIFF'
+    form = "multipart/form-data; boundary=x"
+    assert (
+        "cut off" in site.client.post("/api/v1/uploads", data=cut, content_type=form).json["detail"]
+    )
     short = {"CONTENT_LENGTH": "100", "wsgi.input_terminated": True}
     assert (
         site.client.post("/api/v1/uploads", data=b"a", environ_overrides=short).status_code == 400

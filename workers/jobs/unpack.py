@@ -19,6 +19,9 @@ from earmark.workers.reading import Reading
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 
+# Copying out a nested archive, or passing over a member, makes no checkpoint.
+SLOWEST_BYTES_PER_S = 2 << 20
+
 
 def give_up(session: Session, claim: Claim, reason: str) -> None:
     """The upload's bytes are kept, so that it can be tried again."""
@@ -39,7 +42,7 @@ def unpack(work: Work) -> None:
         reading = Reading(work, path)
         if archives.is_archive(path):
             try:
-                with work.guarded():
+                with work.guarded(upload.size_bytes // SLOWEST_BYTES_PER_S):
                     members = archives.members(path, upload.name, files.drafts)
                     for position, member in enumerate(members, 1):
                         work.checkpoint()
