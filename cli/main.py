@@ -38,9 +38,9 @@ COMMANDS = {
         "check": ("backup", "Find missing, changed and orphaned files."),
     },
     "Work without a server": {
-        "scan": ("offline", "Print the events in audio files."),
-        "train": ("offline", "Train a model from labelled files."),
-        "evaluate": ("offline", "Measure a model or a recipe on labelled files."),
+        "scan": ("scan", "Print the events in audio files."),
+        "train": ("train", "Train a model from labelled files."),
+        "evaluate": ("train", "Measure a model or a recipe on labelled files."),
     },
 }
 MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}

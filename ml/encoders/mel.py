@@ -43,6 +43,7 @@ _TAPER = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 def block_mel(samples: Floats) -> Floats:
     """Levels of one block, (BLOCK_FRAMES, BANDS). A short one is mirrored, not padded."""
+    samples = samples - samples.sum() / max(1, len(samples))  # A DC offset is not a sound.
     if len(samples) < FRAME:
         samples = np.pad(samples, (0, FRAME - len(samples)))
     spectra = scipy.fft.rfft(sliding_window_view(samples, FRAME)[::FRAME_HOP] * _TAPER)

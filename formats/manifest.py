@@ -1,0 +1,88 @@
+"""Manifests: tables of labelled clips, for training and evaluation."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from earmark.formats.table import Row, TableError, column_named, read_table
+from earmark.formats.times import TimeError, decimal_mark, parse_seconds
+from earmark.ml.clips import TEST, TRAIN, Clip
+
+_SPLITS = {
+    "": TRAIN,
+    "train": TRAIN,
+    "training": TRAIN,
+    "test": TEST,
+    "testing": TEST,
+    "eval": TEST,
+    "evaluation": TEST,
+    "val": TEST,
+    "valid": TEST,
+    "validation": TEST,
+}
+
+
+def read_manifest(path: Path) -> list[Clip]:
+    """Raises TableError, with the file and the line, for any row that is not a clip."""
+    try:
+        table = read_table(path.read_bytes(), ["path", "labels"])
+        times = (row.cells.get(column, "") for row in table.rows for column in ("start", "end"))
+        mark = decimal_mark(times, table.separator)
+        clips = [_clip(row, path.parent, mark) for row in table.rows]
+        if not clips:
+            raise TableError("It lists no clips.")
+        return _grouped(clips)
+    except TableError as error:
+        raise TableError(f"{path}: {error}") from error
+
+
+def _clip(row: Row, folder: Path, mark: str) -> Clip:
+    cells = row.cells
+    try:
+        if row.overflows:
+            raise TableError(
+                "There are more cells than columns. Quote a cell that has a separator."
+            )
+        if not cells["path"]:
+            raise TableError("The path is empty.")
+        path = folder / cells["path"].replace("\\", "/")
+        if not path.is_file():
+            raise TableError(f"There is no file {path}.")
+        split = _SPLITS.get(cells.get("split", "").lower())
+        if split is None:
+            raise TableError(f'The split is "{cells["split"]}". Write train or test.')
+        start_s = parse_seconds(cells["start"], mark) if cells.get("start") else 0.0
+        end_s = parse_seconds(cells["end"], mark) if cells.get("end") else None
+        if end_s is not None and end_s <= start_s:
+            raise TableError("The clip does not end after it starts.")
+    except (TableError, TimeError) as error:
+        raise TableError(f"Line {row.line}: {error}") from error
+    return Clip(
+        path=path.resolve(),
+        labels=_names(cells["labels"]),
+        group=cells.get("group", "").casefold(),
+        unknown=_names(cells.get("unknown", "")),
+        split=split,
+        start_s=start_s,
+        end_s=end_s,
+        licence=cells.get(column_named(cells, ["licence", "license"]), ""),
+    )
+
+
+def _names(cell: str) -> frozenset[str]:
+    return frozenset(" ".join(name.split()) for name in re.split("[;,|]", cell.casefold())) - {""}
+
+
+def _grouped(clips: list[Clip]) -> list[Clip]:
+    """A clip without a group is grouped with the rest of its file. No source may be divided."""
+    named = {clip.path: clip.group for clip in clips if clip.group}
+    clips = [replace(c, group=c.group or named.get(c.path, str(c.path))) for c in clips]
+    splits: dict[str | Path, str] = {}
+    for clip in clips:
+        for source in (clip.group, clip.path):
+            if splits.setdefault(source, clip.split) != clip.split:
+                raise TableError(
+                    f'"{source}" is in both the train and the test split, which would flatter the '
+                    "model. Keep each recording and each group on one side."
+                )
+    return clips

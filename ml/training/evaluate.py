@@ -1,0 +1,41 @@
+"""A model's quality on labelled sounds. Every segment of a clip has the clip's labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from earmark.ml.clips import Clip
+from earmark.ml.encoders.mel import Floats
+from earmark.ml.model import Model, Scores
+from earmark.ml.progress import Progress, silently
+from earmark.ml.training.examples import target_row
+from earmark.ml.training.gathering import encode_sound
+from earmark.ml.training.metrics import Judged
+from earmark.ml.training.sounds import Sound
+
+
+def score_sound(model: Model, samples: Floats) -> Scores:
+    scores: Scores = {}
+    for spec in model.spec.encoders:
+        scores |= model.score(spec.key, encode_sound(model.encoder(spec.key), samples))
+    return scores
+
+
+def judge(clips: Sequence[Clip], tracks: Sequence[Scores]) -> dict[str, Judged]:
+    """Each class that is both present and absent in the clips, given each clip's scores."""
+    classes = list(tracks[0])
+    counts = [len(scores[classes[0]]) for scores in tracks]
+    targets = np.repeat([target_row(classes, c.labels, c.unknown) for c in clips], counts, axis=0)
+    groups = np.repeat(np.unique([clip.group for clip in clips], return_inverse=True)[1], counts)
+    judged = {
+        name: Judged.of(np.concatenate([scores[name] for scores in tracks]), column, groups)
+        for name, column in zip(classes, targets.T, strict=True)
+    }
+    return {name: found for name, found in judged.items() if found}
+
+
+def evaluate_model(
+    model: Model, sounds: Sequence[Sound], progress: Progress = silently
+) -> dict[str, Judged]:
+    tracks = [score_sound(model, sound.samples) for sound in progress(sounds, "Scoring")]
+    return judge([sound.clip for sound in sounds], tracks)

@@ -1,0 +1,110 @@
+"""From labelled sounds to examples: their own segments, scenes made of them, and nothingness."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from earmark.ml.encoders.kinds import Encoder, encode_samples
+from earmark.ml.encoders.mel import BLOCK, SAMPLE_RATE, Floats
+from earmark.ml.progress import Progress
+from earmark.ml.training.examples import PRESENT, UNKNOWN, Examples, target_row
+from earmark.ml.training.folds import FOLDS
+from earmark.ml.training.scenes import BATCH, Scene, nothing, scene_batch
+from earmark.ml.training.sounds import Sound
+from earmark.ml.training.vocabulary import SILENCE
+
+# However long a source is, it counts for no more than this many segments.
+GROUP_WEIGHT = 6
+# A segment this far below its clip's loudest may be a pause, whatever the clip's labels say.
+_PAUSE_DB = -30
+
+
+def encode_sound(encoder: Encoder, samples: Floats) -> NDArray[np.float16]:
+    """The features of samples at SAMPLE_RATE."""
+    if encoder.sample_rate != SAMPLE_RATE:
+        samples = soxr.resample(samples, SAMPLE_RATE, encoder.sample_rate)
+    return encode_samples(encoder, samples)
+
+
+def clip_examples(
+    sounds: Sequence[Sound],
+    encoder: Encoder,
+    classes: tuple[str, ...],
+    folds: Mapping[str, int],
+    progress: Progress,
+) -> Examples:
+    """Every segment of every sound, as it is."""
+    features, targets, groups = [], [], []
+    for sound in progress(sounds, "Encoding the clips"):
+        samples = sound.samples
+        features.append(encode_sound(encoder, samples))
+        count = len(features[-1])
+        rows = np.tile(target_row(classes, sound.clip.labels, sound.clip.unknown), (count, 1))
+        peaks = np.array([np.ptp(samples[k * BLOCK : (k + 2) * BLOCK]) for k in range(count)])
+        pauses = peaks < max(peaks.max() * 10 ** (_PAUSE_DB / 20), 1e-3)
+        doubtful = (rows == PRESENT) | (np.array(classes) == SILENCE)
+        targets.append(np.where(pauses[:, None] & doubtful, np.int8(UNKNOWN), rows))
+        groups += [sound.clip.group] * count
+    sizes = Counter(groups)
+    return Examples(
+        classes,
+        np.concatenate(features),
+        np.concatenate(targets),
+        np.unique(groups, return_inverse=True)[1],
+        np.array([folds[group] for group in groups]),
+        np.array([min(1, GROUP_WEIGHT / sizes[group]) for group in groups], np.float32),
+    )
+
+
+def scene_examples(
+    sounds: Sequence[Sound],
+    encoder: Encoder,
+    classes: tuple[str, ...],
+    folds: Mapping[str, int],
+    count: int,
+    seed: int,
+    progress: Progress,
+) -> Examples:
+    """Each scene is made within one fold, so what is held out was not mixed into the rest."""
+    used = sorted({folds[sound.clip.group] for sound in sounds})
+    pools = [[sound for sound in sounds if folds[sound.clip.group] == fold] for fold in used]
+    scenes = (
+        (scene, used[number % len(used)])
+        for number in progress(range(-(-count // BATCH)), "Composing scenes")
+        for scene in scene_batch(pools, number, seed)
+    )
+    return _examples(scenes, encoder, classes)
+
+
+def nothing_examples(encoder: Encoder, classes: tuple[str, ...], count: int, seed: int) -> Examples:
+    rng = np.random.default_rng(seed)
+    scenes = (nothing(rng) for _ in range(count))
+    # A recording may be any length, down to a few samples.
+    cut = (
+        replace(scene, samples=scene.samples[: int(np.exp(rng.uniform(3, 11)))])
+        if rng.random() < 0.15
+        else scene
+        for scene in scenes
+    )
+    return _examples(((scene, k % FOLDS) for k, scene in enumerate(cut)), encoder, classes)
+
+
+def _examples(
+    scenes: Iterable[tuple[Scene, int]], encoder: Encoder, classes: tuple[str, ...]
+) -> Examples:
+    """Each is a group of its own. Their numbers are negative, and clips' are not."""
+    rows = [
+        (
+            encode_sound(encoder, scene.samples)[0],
+            target_row(classes, scene.labels, scene.unknown),
+            fold,
+        )
+        for scene, fold in scenes
+    ]
+    features, targets, folds = map(np.array, zip(*rows, strict=True))
+    ones = np.ones(len(rows), np.float32)
+    return Examples(classes, features, targets, -1 - np.arange(len(rows)), folds, ones)
