@@ -47,16 +47,23 @@ def views(url, duration_s, rng):
     ]
 
 
-def measure(client, url, duration_s, repeats):
-    print(f"  {'':24} {'median ms':>10} {'worst ms':>10} {'target':>8}")
+def web_cpu_ms(stack):
+    return 1000 * sum(sum(each.cpu_times()[:2]) for each in stack.part("web").children())
+
+
+def measure(stack, url, duration_s, repeats):
+    client = stack.client
+    print(f"  {'':24} {'median ms':>10} {'worst ms':>10} {'target':>8} {'web CPU ms':>12}")
     with ThreadPoolExecutor(BROWSER_CONNECTIONS) as pool:
         for title, requests, target_ms in views(url, duration_s, random.Random(0)):
-            spent_ms = []
+            spent_ms, cpu_before_ms = [], web_cpu_ms(stack)
             for _ in range(repeats):
                 began = time.perf_counter()
                 list(pool.map(lambda each: client.get(each).raise_for_status(), requests()))
                 spent_ms.append(1000 * (time.perf_counter() - began))
-            print(f"  {title:24} {np.median(spent_ms):10.0f} {max(spent_ms):10.0f} {target_ms:8}")
+            cpu_ms = (web_cpu_ms(stack) - cpu_before_ms) / repeats
+            walls = f"{np.median(spent_ms):10.0f} {max(spent_ms):10.0f}"
+            print(f"  {title:24} {walls} {target_ms:8} {cpu_ms:12.0f}")
 
 
 def main():
@@ -76,7 +83,7 @@ def main():
         url = f"/api/v1/recordings/{upload['files'][0]['recording_id']}"
         duration_s = client.get(url).json()["duration"]
         print(f"{duration_s / 3600:.2f} hours of 44.1 kHz stereo VBR MP3\nIdle")
-        measure(client, url, duration_s, options.repeats)
+        measure(stack, url, duration_s, options.repeats)
 
         uploads = []
         for worker in range(1, options.workers + 1):
@@ -90,9 +97,9 @@ def main():
             files = (file for each in uploads for file in client.get(each).json()["files"])
             return [file["state"] for file in files]
 
-        wait_for(lambda: len(set(states()) - {"queued"}) and "queued" not in states(), "indexing")
+        wait_for(lambda: len(now := states()) == len(uploads) and "queued" not in now, "indexing")
         print(f"While {options.workers} workers index")
-        measure(client, url, duration_s, options.repeats)
+        measure(stack, url, duration_s, options.repeats)
         print(f"  Still indexing at the end: {states().count('indexing')} of {options.workers}")
 
 

@@ -222,8 +222,9 @@ class FFmpeg(Source):
                     self.marks.append(Mark(self.now_s, offset, 0))
                 yield self.now_s, frame
                 length_s = frame.samples / rate
+                if self.now_s:  # the first frame has the encoder's delay cut off it
+                    good_bytes, good_s = good_bytes + size, good_s + length_s
                 self.now_s += length_s
-                good_bytes, good_s = good_bytes + size, good_s + length_s
             held.clear()
         left_at = next_at if damage_at is None else damage_at
         if self.size_bytes - left_at > max_bytes and not self.read_at(left_at, 8).startswith(TAGS):

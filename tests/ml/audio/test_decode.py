@@ -176,6 +176,13 @@ def test_sound_after_damage_keeps_its_time(tmp_path, suffix, junk):
     assert_cuts_agree(path, found, info)
 
 
+def test_long_damage_early_in_a_constant_rate_mp3_is_measured_exactly(tmp_path):
+    data = bytearray(write(tmp_path / "sound.mp3", SOUND).read_bytes())
+    data[20_000:140_000] = bytes(120_000)
+    (tmp_path / "sound.mp3").write_bytes(data)
+    assert_twins(decode(tmp_path / "sound.mp3")[0], CLEAN, within_s=0.01, but=[(1, 9)])
+
+
 @pytest.mark.parametrize("suffix", ["mp3", "flac", "mkv", "aiff", "m4a", "opus"])
 def test_a_truncated_file_keeps_its_start_and_says_so(tmp_path, suffix):
     options = {"movflags": "faststart"} if suffix == "m4a" else None
