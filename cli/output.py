@@ -1,5 +1,6 @@
 """Writing results: tables for people, and downloads to a file or a pipe."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -49,7 +50,10 @@ def download(client: Client, path: str, params: dict[str, Any], output: Path | N
         if output is None:
             if sys.stdout.isatty() and "zip" in response.headers["Content-Type"]:
                 raise click.UsageError("This export is a zip file. Name it with --output.")
-            sys.stdout.buffer.writelines(response.iter_bytes())
+            chunks = response.iter_bytes()
+            # The mark is for spreadsheets. The next program in a pipe would take it for text.
+            sys.stdout.buffer.write(next(chunks, b"").removeprefix(codecs.BOM_UTF8))
+            sys.stdout.buffer.writelines(chunks)
             sys.stdout.buffer.flush()
             return
         is_device = output.exists() and not output.is_file()

@@ -68,7 +68,14 @@ def start_postgres(supervisor: Supervisor, data: Path, sockets: Path) -> str:
     # The port only names the socket; saying it keeps a PGPORT in the environment out of this.
     command += ["-p", "5432", *options]
     supervisor.start(
-        Part("postgres", command, stop_signal=signal.SIGINT, grace_s=60, prepare=clear)
+        Part(
+            "postgres",
+            command,
+            stop_signal=signal.SIGINT,
+            grace_s=60,
+            stops_last=True,
+            prepare=clear,
+        )
     )
     url = f"postgresql://earmark@/postgres?host={sockets}&port=5432"
     supervisor.wait_until("postgres", lambda: _accepts_connections(url))
@@ -85,7 +92,7 @@ def start_valkey(supervisor: Supervisor, data: Path, sockets: Path) -> str:
     command += ["--port", "0", "--unixsocket", socket, "--dir", folder, "--pidfile", pid_file]
     command += ["--databases", "1024"]  # so that each test can have its own
     # Valkey exits if the environment names a locale that is not installed.
-    supervisor.start(Part("valkey", command, env={"LC_ALL": "C"}, prepare=clear))
+    supervisor.start(Part("valkey", command, env={"LC_ALL": "C"}, stops_last=True, prepare=clear))
     supervisor.wait_until("valkey", socket.exists)
     return f"redis+socket://{socket}"
 

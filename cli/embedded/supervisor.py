@@ -1,4 +1,4 @@
-"""Starts long-running programs, restarts those that die, and stops them in reverse order."""
+"""Starts long-running programs, restarts those that die, and stops them in order."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -28,6 +29,7 @@ class Part:
     env: Mapping[str, str] = field(default_factory=dict)
     stop_signal: signal.Signals = signal.SIGTERM
     grace_s: float = 5
+    stops_last: bool = False  # because the others use it as they stop
     prepare: Callable[[], None] = lambda: None  # runs before each start
 
 
@@ -57,8 +59,11 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for running in reversed(self._running.values()):
-            running.stop()
+        for last in False, True:
+            with ThreadPoolExecutor(len(self._running) + 1) as pool:
+                for running in self._running.values():
+                    if running.part.stops_last == last:
+                        pool.submit(running.stop)
 
     def start(self, part: Part) -> None:
         part.prepare()

@@ -50,6 +50,7 @@ def test_client_commands_load_nothing_heavy():
 def test_search_prints_a_table_or_an_export(stack, recording_id):
     query = ["search", "silence", "and", "not", "music", "-c", COLLECTION]
     [row] = csv.DictReader(io.StringIO(output(stack, *query, "--format", "CSV")))
+    assert row["collection"] == COLLECTION
     start, end = float(row["start"]), float(row["end"])
     assert (start, end) == pytest.approx((10, 20), abs=3)
 

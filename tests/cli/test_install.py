@@ -15,7 +15,7 @@ import pytest
 from tests.support import sounds
 from tests.support.stack import CHECKOUT, Stack
 
-SOMEONE = 23456
+SOMEONE = 65534  # nobody
 # They may read root's Python, which may lie in a closed home, but write only what is theirs.
 AS_SOMEONE = (
     f"setpriv --reuid={SOMEONE} --regid={SOMEONE} --clear-groups --securebits=+no_setuid_fixup "
