@@ -100,7 +100,7 @@ def record_results(session: Session, training: Training, results: Sequence[Resul
         outcome = {"class": names[class_id], "promoted": ruling.promoted, "reason": ruling.reason}
         outcomes.append(outcome | {"class_id": class_id})
     training.classes = outcomes
-    passed = [each["class"] for each in training.classes if each["promoted"]]
+    passed = [names[each.subject.sound_class.id] for each in results if each.ruling.promoted]
     refusals = [f"{o['class']}: {o['reason']}" for o in training.classes if not o["promoted"]]
     if not passed:
         reason = " ".join(["Nothing was promoted.", *refusals]) if results else UNCHANGED

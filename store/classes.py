@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from earmark.ml.learning.names import clean_name, fold
 from earmark.store.database import Lock, lock
 from earmark.store.errors import ConflictError, NotFoundError, UnknownClassError
+from earmark.store.housekeeping import LabelsAtStakeError
 from earmark.store.tables.labels import Label
 from earmark.store.tables.models import ActiveModel, ModelClass, SoundClass
 
@@ -104,12 +105,7 @@ def remove_class(session: Session, sound_class: SoundClass, *, force: bool) -> N
     session.refresh(sound_class, with_for_update=True)
     count = session.scalar(select(func.count()).where(Label.class_id == sound_class.id))
     if count and not force:
-        error = ConflictError(
-            f'Removing "{sound_class.name}" would delete its labels ({count}) for good. '
-            "Export them first, then repeat this with force=true."
-        )
-        error.details = {"labels": count}
-        raise error
+        raise LabelsAtStakeError(f'The class "{sound_class.name}"', count)
     if set(active_members(session)) == {sound_class.id}:
         raise ConflictError(f'"{sound_class.name}" is the active model\'s only class.')
     session.execute(delete(SoundClass).filter_by(id=sound_class.id))

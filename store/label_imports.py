@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Double, Select, select, type_coerce
 from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
@@ -23,10 +23,11 @@ class Imported:
     classes: list[str]
 
 
-def named_recordings(*conditions: ColumnElement[bool]) -> Select[str, str, int, float | None]:
+def named_recordings(*conditions: ColumnElement[bool]) -> Select[str, str, int, float]:
     """Each recording's name, collection, content id and duration, oldest first."""
+    duration_s = type_coerce(Content.duration_s, Double[float]())  # an indexed content has one
     return (
-        select(Recording.name, Collection.name, Recording.content_id, Content.duration_s)
+        select(Recording.name, Collection.name, Recording.content_id, duration_s)
         .join(Collection)
         .join(Content)
         .where(*conditions)

@@ -196,7 +196,7 @@ def first_users(session: Session, detector_ids: Collection[int]) -> dict[int, in
     """The id of the oldest model that uses each of these detectors."""
     query = select(ModelClass.detector_id, func.min(ModelClass.model_id))
     query = query.where(ModelClass.detector_id.in_(detector_ids)).group_by(ModelClass.detector_id)
-    return dict(session.execute(query).tuples().all())
+    return dict(session.execute(query).all())
 
 
 def read_model(session: Session, model_id: int) -> StoredModel:

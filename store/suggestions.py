@@ -12,12 +12,12 @@ from earmark.ml.events import THRESHOLD
 from earmark.ml.learning.places import Labelled, Places, join_places, place_of
 from earmark.ml.learning.ranking import MOST_ROWS, PRESUMED_ROWS, Ranker, evenly
 from earmark.ml.learning.suggesting import Suggestion, choose
+from earmark.ml.learning.whitening import Whitening
 from earmark.store.classes import active_members
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError
 from earmark.store.examples import contents_at, gather_features, labelled_segments
 from earmark.store.features import read_features
-from earmark.store.files import Files
 from earmark.store.models import encoder_spec, read_rehearsal_of, teaching_encoder
 from earmark.store.search.filters import Filters
 from earmark.store.search.similar import nearest
@@ -79,24 +79,28 @@ def _by_labels(
     features = gather_features(
         some.places, spec.size, lambda id_: read_features(store.files, spec, contents[id_].sha256)
     )
-    ranker = Ranker.fit(features, some.present, _presumed(store.files, encoder.key))
+    whiten, presumed = _prepared(store, encoder.key)
+    ranker = Ranker.fit(whiten(features), some.present, presumed)
     # Labelled segments are among the nearest, and must not crowd the others out.
     spare = min(decided, 3 * CANDIDATES)
     found = nearest(
         store,
         session,
         encoder,
-        ranker.direction,
+        whiten.matrix @ ranker.direction,
         filters=filters,
         count=CANDIDATES + spare,
         most_each=MOST_EACH + spare,
     )
-    return place_of(found.content_ids, found.segments), ranker.score(found.features)
+    return place_of(found.content_ids, found.segments), ranker.score(whiten(found.features))
 
 
 @lru_cache(maxsize=2)
-def _presumed(files: Files, encoder_key: str) -> NDArray[np.floating]:
-    return evenly(read_rehearsal_of(files, encoder_key).examples.features, PRESUMED_ROWS)
+def _prepared(store: Store, encoder_key: str) -> tuple[Whitening, NDArray[np.float16]]:
+    """The whitening, and some whitened sounds of all kinds."""
+    rehearsal = read_rehearsal_of(store.files, encoder_key)
+    whiten = Whitening.fit(rehearsal)
+    return whiten, whiten(evenly(rehearsal.examples.features, PRESUMED_ROWS))
 
 
 def _by_detector(session: Session, detector_id: int, class_id: int, filters: Filters) -> Candidates:

@@ -43,10 +43,10 @@ def read_marks(
         .order_by(Label.content_id, Label.change_id, Label.id)
     )
     marked: dict[int, Marked] = {}
-    for content_id, duration_s, *mark in rows:
+    for content_id, duration_s, start_s, end_s, present, rest in rows:
         if content_id not in marked:
             marked[content_id] = Marked(duration_s or 0, [])
-        marked[content_id].marks.append(Mark(*mark))
+        marked[content_id].marks.append(Mark(start_s, end_s, present, rest))
     return marked
 
 

@@ -22,10 +22,10 @@ def _timed(*words: str) -> dict[str, float]:
 START = _timed("start", "begin", "onset", "from", "in")
 END = _timed("end", "offset", "stop", "to", "out")
 DURATION = _timed("duration", "delta", "length")
-FILE = ("begin path", "path", "file path", "filepath", "file", "filename", "file name")
-FILE += ("begin file", "recording", "audio file", "audiofilename", "sound file", "audio", "fname")
-CLASS = ("class", "class name", "label", "event label", "labels", "event labels", "classes")
-CLASS += ("annotation", "species", "common name", "sound", "event", "category", "tag", "tags")
+FILE = ["begin path", "path", "file path", "filepath", "file", "filename", "file name"]
+FILE += ["begin file", "recording", "audio file", "audiofilename", "sound file", "audio", "fname"]
+CLASS = ["class", "class name", "label", "event label", "labels", "event labels", "classes"]
+CLASS += ["annotation", "species", "common name", "sound", "event", "category", "tag", "tags"]
 _RAVEN_OFFSET = "file offset s"
 _NOT_A_CLASS = re.compile(
     r"selection|view|channel|notes?|comments?|remarks?|author|(begin|end) .*|.* (hz|s|db|db fs)"

@@ -13,7 +13,7 @@ from earmark.ml.training.examples import ABSENT, PRESENT
 from earmark.ml.training.metrics import Judged
 
 FEWEST_SEGMENTS = 8  # present, and absent, for a comparison between them to mean anything
-LEAST_AGREEMENT = 0.7  # how often a held-out present segment must outscore an absent one
+LEAST_AGREEMENT = 2 / 3  # how often a held-out present segment must outscore an absent one
 NOTHING_SHARE = 0.02
 # What a candidate may lose, on the labels beyond their own noise.
 ERROR_MARGIN, RANKING_MARGIN = 0.03, 0.02
@@ -112,7 +112,7 @@ def _is_worse(lesson: Lesson, trial: Trial, incumbent: Incumbent) -> str:
         both = [scores[rows] for scores in (incumbent.scores, trial.held_out)]
         measures = []
         if _is_enough(present[rows]):
-            losses = [_misranked(scores, present[rows]) for scores in both]
+            losses: list[Scores] = [_misranked(scores, present[rows]) for scores in both]
             measures.append(("share of misranked pairs", losses, RANKING_MARGIN))
         if rows is known and rows.any():
             losses = [(scores - present[rows]) ** 2 for scores in both]

@@ -20,9 +20,10 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Ranker:
-    """A score is near 1 for sounds like the present ones, and near 0 for all others."""
+    """A score is near 1 for sounds like the present ones, and near 0 for all others.
 
-    centre: Floats
+    All features are whitened ones."""
+
     points: Floats
     weights: Floats
 
@@ -35,17 +36,14 @@ class Ranker:
     ) -> Self:
         """`presumed` are sounds of all kinds, few of which are thought to hold the class."""
         parts = [evenly(rows, MOST_ROWS) for rows in (features[present], features[~present])]
-        centre = presumed.mean(0, dtype=np.float32)
-        points = _unit(np.concatenate([*parts, presumed]), centre)
+        points = _unit(np.concatenate([*parts, presumed]))
         counts = [*map(len, parts), len(presumed)]
         ridges = np.repeat(np.array([RIDGE, RIDGE, PRESUMED_RIDGE], np.float32), counts)
         truth = np.repeat(np.array([1, 0, 0], np.float32), counts)
-        return cls(
-            centre, points, np.linalg.solve(_kernel(points, points) + np.diag(ridges), truth)
-        )
+        return cls(points, np.linalg.solve(_kernel(points, points) + np.diag(ridges), truth))
 
     def score(self, features: NDArray[np.floating]) -> Floats:
-        return _kernel(_unit(features, self.centre), self.points) @ self.weights
+        return _kernel(_unit(features), self.points) @ self.weights
 
     @property
     def direction(self) -> Floats:
@@ -57,9 +55,9 @@ def evenly(rows: NDArray[np.floating], most: int) -> NDArray[np.floating]:
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
 
 
-def _unit(features: NDArray[np.floating], centre: Floats) -> Floats:
-    centred = features.astype(np.float32) - centre
-    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
+def _unit(features: NDArray[np.floating]) -> Floats:
+    rows = features.astype(np.float32)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
 
 def _kernel(first: Floats, second: Floats) -> Floats:

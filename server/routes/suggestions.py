@@ -26,7 +26,7 @@ class SuggestionOut(Schema):
     collection: str
     start: float
     end: float
-    class_name: str = Field(alias="class")
+    class_name: str = Field(serialization_alias="class")
     score: float
     """For a taught class this only ranks the suggestions, and is no probability."""
     reason: Reason

@@ -45,7 +45,7 @@ def activate(work: Work) -> None:
         pointer = activation.locked_pointer(session)
         if pointer.wanted_id != model_id or activation.is_rescoring(session):
             return
-        left = session.execute(activation.unscored(model_id)).tuples().all()
+        left = session.execute(activation.unscored(model_id)).all()
         if left and (not pointer.wanted_contents or sum(s or 0 for _, s in left) > LAST_STEP_S):
             activation.queue_rescoring(session, pointer, left)
             return
@@ -102,7 +102,7 @@ def _save(session: Session, scored: Scored) -> None:
     known = select(Track.content_id, Track.detector_id).where(
         among(Track.content_id, ids), Track.detector_id.in_(detector_ids)
     )
-    there = set(session.execute(known).tuples())
+    there = set(session.execute(known))
     for content, tracks in scored.items():
         new = {id_: track for id_, track in tracks.items() if (content.id, id_) not in there}
         if new and content.id in still_there:
