@@ -125,7 +125,7 @@ class Adding:
         bookmark.parent.mkdir(parents=True, exist_ok=True)
         self.bookmarks.append(bookmark)
         is_resumed = bookmark.exists()
-        with parcel.open() as file:
+        with parcel.open(self.note_unreadable) as file:
             upload_id = Transfer(self.client, file, metadata, bookmark, on_progress).send()
         if is_resumed and self._was_undone(upload_id):
             bookmark.unlink()

@@ -101,7 +101,7 @@ class Client:
             kind = EarmarkError
         if response.headers.get("Content-Type") != "application/problem+json":
             return kind(
-                f"{self.url} answered {status}, and not as Earmark does. Check the address."
+                f"{self.url} answered {status}, unlike Earmark. Check the address and any proxy."
             )
         problem = response.json() if response.content else {"detail": status}
         if kind is UnreachableError:

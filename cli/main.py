@@ -8,7 +8,7 @@ import click
 
 from earmark.ml.errors import EarmarkError
 
-INTERRUPTED = 130
+INTERRUPTED, READER_LEFT = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 # Each command's module in this package and its line of help, under the headings of `--help`.
 COMMANDS = {
@@ -68,7 +68,7 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             # The reader, such as `head`, has all that it wants.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
+            ctx.exit(READER_LEFT)
         except (EarmarkError, OSError) as error:
             failure = click.ClickException(str(error))
             failure.exit_code = getattr(error, "exit_code", 1)  # type: ignore[misc]

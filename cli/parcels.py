@@ -46,7 +46,8 @@ class Parcel:
         return hashlib.sha256(ascii((destination, self)).encode()).hexdigest()
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self, on_error: OnError) -> Iterator[BinaryIO]:
+        """A pack goes without the files that can no longer be read."""
         if len(self.sources) == 1:
             with self.sources[0].path.open("rb") as file:
                 yield file
@@ -54,7 +55,11 @@ class Parcel:
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w") as archive:
             for source in self.sources:
-                content = source.path.read_bytes()
+                try:
+                    content = source.path.read_bytes()
+                except OSError as error:
+                    on_error(OSError(error.errno, error.strerror, str(source.path)))
+                    continue
                 member = tarfile.TarInfo(source.name)
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))

@@ -34,7 +34,8 @@ class Transfer:
         self._bookmark = bookmark
         self._on_progress = on_progress
         self._path = ""
-        self._offset: int | None = None  # None: ask the server
+        self._offset = 0
+        self._is_in_step = False  # whether the server is known to be at that offset
 
     def send(self) -> int:
         """Returns the id of the upload that the file has become."""
@@ -43,9 +44,17 @@ class Transfer:
         return upload_id
 
     def _step(self) -> int | None:
-        offset, self._offset = self._offset, None
-        response = self._resume_or_create() if offset is None else self._patch(offset)
-        self._offset = int(response.headers["Upload-Offset"])
+        """Returns only when more has arrived, so that patience runs out if nothing ever does."""
+        before = self._offset
+        if not self._is_in_step:
+            upload_id = self._follow(self._resume_or_create())
+            if upload_id or self._offset > before:
+                return upload_id
+        self._is_in_step = False
+        return self._follow(self._patch(self._offset))
+
+    def _follow(self, response: httpx.Response) -> int | None:
+        self._offset, self._is_in_step = int(response.headers["Upload-Offset"]), True
         upload_id = response.headers.get("Earmark-Upload-Id")
         return int(upload_id) if upload_id else None
 

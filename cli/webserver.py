@@ -6,6 +6,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 
+from earmark.store.discovery import import_all
 from earmark.store.logs import configure_logging
 from earmark.web.app import create_app
 
@@ -24,6 +25,7 @@ class WebServer(BaseApplication):
             "control_socket_disable": True,
             "when_ready": _notice_dead_peers,
         }
+        import_all("earmark.server.routes")
         super().__init__()
 
     def load_config(self) -> None:

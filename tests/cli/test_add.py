@@ -1,12 +1,15 @@
 """`earmark add`, against a real server."""
 
+import io
 import os
 import subprocess
 import tarfile
 
+import httpx
 import pytest
 
-from earmark.cli import parcels
+from earmark.cli import client, parcels
+from earmark.cli.tus import Transfer
 from tests.support import sounds
 from tests.support.relay import Relay
 from tests.support.stack import EARMARK, wait_for
@@ -100,7 +103,7 @@ def test_small_files_travel_together_and_always_as_the_same_bytes(tmp_path, monk
 
     before = packed()
     assert [each.name for each in before] == ["clips (1 of 3).tar", "clips (2 of 3).tar", "08.wav"]
-    with before[1].open() as one, packed()[1].open() as other:
+    with before[1].open(pytest.fail) as one, packed()[1].open(pytest.fail) as other:
         assert one.getvalue() == other.getvalue()
         one.seek(0)
         with tarfile.open(fileobj=one) as archive:
@@ -112,3 +115,26 @@ def test_small_files_travel_together_and_always_as_the_same_bytes(tmp_path, monk
         a.fingerprint("") == b.fingerprint("") for a, b in zip(before, packed(), strict=True)
     ]
     assert unchanged == [True, False, True]
+
+
+def test_a_file_that_vanishes_does_not_take_its_pack_along(tmp_path):
+    for name in "abc":
+        (tmp_path / name).write_text(name)
+    [parcel], errors = parcels.pack(parcels.find_sources([tmp_path], pytest.fail), "clips"), []
+    (tmp_path / "b").unlink()
+    with parcel.open(errors.append) as file:
+        file.seek(0)
+        assert tarfile.TarFile(fileobj=file).getnames() == ["a", "c"]
+    assert [error.filename for error in errors] == [str(tmp_path / "b")]
+
+
+def test_sending_gives_up_when_no_piece_ever_arrives(stack, tmp_path, monkeypatch):
+    def break_off(_share):
+        raise httpx.WriteError("reset by a proxy")
+
+    monkeypatch.setattr(client, "PATIENCE_S", 0)
+    api = client.Client(httpx.URL(stack.url), stack.token)
+    transfer = Transfer(api, io.BytesIO(b"sound"), {}, tmp_path / "bookmark", break_off)
+    monkeypatch.setattr(transfer, "_blocks", lambda *_: map(break_off, [0]))
+    with pytest.raises(client.UnreachableError, match="reset by a proxy"):
+        transfer.send()
