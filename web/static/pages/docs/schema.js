@@ -63,6 +63,9 @@ export class Schemas {
       ["Meaning", meaning, "wraps"],
       box && ["Value", box, "tight"],
     ];
-    return table(columns.filter(Boolean), fields);
+    return table(
+      columns.filter(Boolean),
+      isInput ? fields.toSorted((a, b) => Boolean(b.required) - Boolean(a.required)) : fields,
+    );
   }
 }

@@ -100,7 +100,7 @@ export async function recordingTable(query, signal) {
     ["Holds", ({ id }) => strip(id), "strips"],
     query.class && [
       "Heard for",
-      ({ seconds, share }) => [duration(seconds), h("small", ` ${percent(share)}`)],
+      ({ seconds, share }) => [duration(seconds), h("small.cut", percent(share))],
       "number",
     ],
     ["Length", (recording) => clock(recording.duration), "number"],

@@ -95,9 +95,9 @@ function report(model) {
   const columns = [
     ["Class", ({ name }) => classTag(name), "name"],
     [
-      "Notes",
+      "(Notes)",
       (each) => [
-        isFresh(each) && badge("retrained", "good"),
+        isFresh(each) && badge("trained for this version", "good"),
         " ",
         !each.quality && badge("unmeasured", "busy"),
         " ",
@@ -176,7 +176,7 @@ export default async function ({ query, signal }) {
         button("Train now", () => api.post("/trainings", {}).then(refresh), { kind: "primary" }),
     ),
     card("Versions", null, versions),
-    h(".columns", card("Latest trainings", null, trainings), scheduleCard(await schedule)),
+    h(".columns.level", card("Latest trainings", null, trainings), scheduleCard(await schedule)),
     quality,
   ];
 }

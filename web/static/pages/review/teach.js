@@ -39,21 +39,24 @@ function examplesNeeded(name) {
 }
 
 function steps({ sound, example, training }, train) {
-  const { name, labels, searchable, quality } = sound;
+  const { name, labels, searchable, built_in, quality } = sound;
   const more =
     example && similarLink(example.recording_id, example.start, example.end, { teach: name });
   const isTraining = training && isRunning(training);
   return [
-    step(
-      searchable || labels.present >= EXAMPLES_WANTED,
-      "Give examples",
-      h(
-        "small",
-        `${plural(labels.present, "example")} so far.`,
-        !searchable && ` ${EXAMPLES_WANTED} from different recordings are a good start.`,
+    !built_in &&
+      step(
+        searchable || labels.present >= EXAMPLES_WANTED,
+        "Give examples",
+        h(
+          "small",
+          `${plural(labels.present, "example")} so far.`,
+          !searchable &&
+            labels.present < EXAMPLES_WANTED &&
+            ` ${EXAMPLES_WANTED} from different recordings are a good start.`,
+        ),
+        more && h("a", { href: more }, "Find more like the last one"),
       ),
-      more && h("a", { href: more }, "Find more like the last one"),
-    ),
     step(
       labels.present + labels.absent >= ANSWERS_WANTED,
       "Review suggestions",
@@ -78,7 +81,7 @@ function steps({ sound, example, training }, train) {
         }),
     ),
     step(
-      searchable,
+      false,
       "Search",
       searchable
         ? h("a", { href: searchLink(name) }, "Find ", named(name), " in the archive")

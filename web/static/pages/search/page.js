@@ -117,6 +117,7 @@ export default async function ({ query, signal }) {
     byExample && exampleCard(query, signal),
   ]);
   const box = queryBox(query.q, classes);
+  box.input.toggleAttribute("data-focus", !first || Boolean(first.problem));
   shortcuts({ "/": () => box.input.select() }, signal);
 
   const body = () => {

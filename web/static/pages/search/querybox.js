@@ -39,7 +39,6 @@ export function queryBox(value, classes) {
     autocapitalize: "none",
     spellcheck: "false",
     enterkeyhint: "search",
-    "data-focus": !value,
     oninput: offer,
     onkeydown,
     onblur: () => show([]),

@@ -7,7 +7,7 @@ import { recordingLink, reviewLink } from "../../lib/links.js";
 import { navigate } from "../../lib/router.js";
 import { clip } from "../../parts/clip.js";
 import { toast } from "../../parts/toast.js";
-import { button, classTag, pickFiles } from "../../parts/widgets.js";
+import { button, pickFiles } from "../../parts/widgets.js";
 import { recordingFilters } from "./filters.js";
 
 export function similarFilters(query) {
@@ -58,7 +58,7 @@ export const teachingBar = (name) =>
     h(
       "p.grow",
       "Teaching ",
-      h("strong", classTag(name)),
+      h("strong", named(name)),
       ": yes and no on these hits label that class.",
     ),
     h("a.button", { href: reviewLink(name) }, "Back to teaching"),

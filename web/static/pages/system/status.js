@@ -21,7 +21,7 @@ function figures({ recordings, duration: heard, files_waiting, speed, disk, vers
       [
         "Speed",
         speed
-          ? figure(`${count(speed)}×`, "real time, over the last minute")
+          ? figure(`${count(speed)}×`, "real time, averaged over a minute")
           : figure("Idle", "nothing indexed in the last minute"),
       ],
       ["Disk", figure(bytes(disk.free_bytes), `free of ${bytes(disk.total_bytes)}`)],
@@ -66,7 +66,7 @@ function draw(system) {
     ),
     figures(system),
     h(
-      ".halves",
+      ".halves.level",
       card("Workers", null, tableOr(WORKER_COLUMNS, workers, "None.")),
       card("Queue", null, tableOr(QUEUE_COLUMNS, queue, "Nothing is waiting.")),
     ),
