@@ -115,7 +115,8 @@ def main():
             ratios = sorted(b / a for a, b in zip(ours, theirs, strict=True))
             print(
                 f"{suffix.upper()}, {count * FILE_S / 3600:g} h, {cores} cores: "
-                f"Earmark {statistics.median(ours):.2f} s, YAMNet {statistics.median(theirs):.2f} s, "
+                f"Earmark {statistics.median(ours):.2f} s, "
+                f"YAMNet {statistics.median(theirs):.2f} s, "
                 f"{statistics.median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})",
                 flush=True,
             )

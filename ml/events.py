@@ -60,7 +60,7 @@ def find_runs(
 ) -> Runs:
     """Join the segments that reach the threshold. Each one missing between them is a 2.5 s gap.
 
-    The tracks of many recordings lie end to end: number k is `scores[offsets[k]:offsets[k + 1]]`."""
+    Many recordings' tracks lie end to end: number k is `scores[offsets[k]:offsets[k + 1]]`."""
     hits = scores >= threshold
     opens, closes = hits.copy(), hits.copy()
     opens[1:] &= ~hits[:-1]

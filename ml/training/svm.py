@@ -29,7 +29,7 @@ def _place_landmarks(svm: Svm, problem: Problem) -> Tensor:
     points = svm.project(chosen).half().float()
     svm.landmarks.weight.copy_(points)
     svm.landmarks.bias.copy_(-points.square().sum(1) / 2)
-    return svm.kernel(chosen)
+    return (-torch.cdist(points.double(), points.double()).square() / 2).exp()
 
 
 @torch.no_grad()
@@ -44,8 +44,9 @@ def fit_svm(svm: Svm, problem: Problem, progress: Progress) -> Tensor:
     some = torch.cat([kernel[:: 1 + len(kernels) // 3] for kernel in kernels]).double()
     curvature = some.T @ some * (0.05 * len(problem.features) / len(some)) + penalty
     conditioner = torch.linalg.inv(torch.linalg.cholesky(curvature)).T.float()
+    penalty = penalty.float()
     signs = (2 * problem.present - 1)[:, None]
-    free = among.new_zeros(len(among), FOLDS * signs.shape[2], requires_grad=True)
+    free = penalty.new_zeros(len(among), FOLDS * signs.shape[2], requires_grad=True)
 
     def margins(kernel: Tensor, weights: Tensor) -> Tensor:
         return (kernel @ weights).unflatten(1, (FOLDS, -1)) - 1

@@ -79,7 +79,7 @@ def train_model(
     threads: int = 1,
     progress: Progress = silently,
 ) -> ModelSpec:
-    """With `min_precision`, an everyday class is kept only if it reaches that at a recall of 0.5."""
+    """With `min_precision`, an everyday class must reach that at a recall of 0.5."""
     classes = choose_classes(sounds, FEWEST_GROUPS if min_precision else 1)
     encoder = load_encoder(encoder_name, encoder_weights, device, threads)
     material = gather(sounds, encoder, classes, seed, progress)

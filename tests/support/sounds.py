@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import soundfile
+from scipy.signal import oaconvolve
 
 RATE = 44100
 CODECS = {
@@ -52,14 +53,25 @@ def melody(seconds, rate=RATE, seed=0):
 
 
 def claps(seconds, rate=RATE, seed=0):
-    """Many short bursts of noise, like an audience clapping."""
+    """An audience in a room: each pair of hands has its own pace, pitch and distance."""
     rng = np.random.default_rng(seed)
     sound = silence(seconds + 0.03, rate)
-    decay = np.exp(-np.arange(int(0.02 * rate)) / (0.004 * rate))
-    for start in rng.integers(0, round(seconds * rate), int(seconds * 120)):
-        burst = np.convolve(rng.normal(size=len(decay)), np.ones(rng.integers(3, 12)), "same")
-        sound[start : start + len(decay)] += burst * decay * rng.uniform(0.01, 0.08)
-    return np.clip(sound[: round(seconds * rate)], -1, 1)
+    age = np.arange(int(0.02 * rate)) / rate
+    hertz = np.maximum(np.fft.rfftfreq(len(age), 1 / rate), 1)
+    for _ in range(24):
+        pauses = rng.uniform(0.2, 0.32) * rng.normal(1, 0.08, int(seconds * 6) + 2)
+        times = np.cumsum(pauses) - rng.uniform(0, pauses[0])
+        times = times[times < seconds]
+        pitch = np.exp(rng.uniform(np.log(800), np.log(2400)))
+        hands = rng.uniform(0.2, 1) ** 2 / np.hypot(1, 2 * (hertz / pitch - pitch / hertz))
+        bursts = rng.normal(size=(len(times), len(age))) * np.exp(-age / 0.003)
+        bursts = np.fft.irfft(np.fft.rfft(bursts) * hands, len(age))
+        for start, burst in zip((times * rate).astype(int), bursts, strict=True):
+            sound[start : start + len(age)] += burst
+    room = rng.normal(size=rate // 2) * np.exp(-np.arange(rate // 2) / (0.12 * rate))
+    room[0] = 1.5 * np.linalg.norm(room)
+    sound = oaconvolve(sound, room.astype(np.float32))[: round(seconds * rate)]
+    return sound * np.float32(0.7 / np.abs(sound).max(initial=1e-6))
 
 
 def write(path, samples, rate=RATE, *, codec=None, format=None, options=None, tags=None, vbr=False):
