@@ -117,9 +117,7 @@ def main() -> None:
             for table in ("contents", "recordings"):
                 session.execute(text(f"ALTER TABLE {table} ALTER id RESTART WITH 1000000"))
         suggesting_s = time_suggestions(stack)
-        print(
-            f"Fifth example to first suggestions, {options.hours:g} h: {suggesting_s:.1f} s (target 5)"
-        )
+        print(f"First suggestions on {options.hours:g} hours: {suggesting_s:.1f} s (target 5)")
         count = import_labels(stack, options.segments)
         training_s, rescoring_s = time_training(stack)
         print(f"Retraining on {count:,} labelled segments: {training_s:.0f} s (target 120)")

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, undefer
 
 from earmark.ml.errors import ModelError
 from earmark.ml.learning.names import fold
+from earmark.ml.learning.report import starter_reports
 from earmark.ml.spec import (
     STARTER,
     DetectorSpec,
@@ -89,6 +90,9 @@ def install_model(
             _put(files, rehearsal)
         session.execute(upsert(Encoder).values(encoder.model_dump()).on_conflict_do_nothing())
     encoder_keys = {run.key: run.encoder for run in spec.runs}
+    reports = {}
+    if origin == "starter":
+        reports = starter_reports(read_rehearsal(folder / rehearsal_file(spec.encoders[0].key)))
     model = Model(fingerprint=fingerprint(spec), origin=origin)
     session.add(model)
     session.flush()
@@ -108,6 +112,7 @@ def install_model(
                 class_id=sound_class.id,
                 detector_id=ensure_detector(session, run, detector.output),
                 quality=detector.quality.model_dump() if detector.quality else None,
+                report=reports[name].model_dump() if name in reports else None,
             )
             .on_conflict_do_nothing()
         )

@@ -23,6 +23,7 @@ from earmark.ml.training.rehearsal import Rehearsal
 
 NEW_LANDMARKS = 256  # at labels, and as many again at the rehearsal examples nearest to them
 UNIT_SCALE = 0.3  # how freely the DNN's last layer moves, beside the SVM
+LABEL_WEIGHT = 3.0  # beside a rehearsal example's
 RIDGE = 0.003
 KEEP_FOUND = 0.3  # the cost of lowering a present rehearsal example's logit by 1
 STEPS = 60
@@ -135,7 +136,9 @@ def _correct_one(
     logits = torch.cat([own.logits[:, output], anchored])
     truth = torch.cat([torch.tensor(lesson.labelled.present).float(), before])
     found = torch.tensor(np.r_[np.zeros(count, bool), targets == PRESENT])
-    weights = _fit(basis, logits, truth, found, folds)
+    costs = torch.cat([torch.full([count], LABEL_WEIGHT), torch.ones(len(known))])
+    learns = (folds[:, None] != torch.arange(FOLDS + 1)) * costs[:, None]
+    weights = _fit(basis, logits, truth, found, learns)
 
     changes = basis @ weights
     held_out = (logits + changes[torch.arange(len(folds)), folds]).sigmoid().numpy()
@@ -149,15 +152,15 @@ def _correct_one(
             before.numpy(),
             held_out[count:],
             original[nothing].sigmoid().numpy(),
-            is_labelled,
+            known.groups if is_labelled else None,
         ),
+        logits[:count].sigmoid().numpy(),
     )
     return weights[:, FOLDS], trial
 
 
-def _fit(basis: Tensor, logits: Tensor, truth: Tensor, found: Tensor, folds: Tensor) -> Tensor:
-    """Logistic regression on top of `logits`: a column without each fold, and a last with all."""
-    learns = (folds[:, None] != torch.arange(FOLDS + 1)).float()
+def _fit(basis: Tensor, logits: Tensor, truth: Tensor, found: Tensor, learns: Tensor) -> Tensor:
+    """Logistic regression on top of `logits`, once for each column of the weights `learns`."""
     truth, keep = truth[:, None].expand_as(learns), KEEP_FOUND * found[:, None] * learns
     some = basis[:: 1 + len(basis) // 4000]
     curvature = some.T @ some * (0.01 * len(basis) / len(some)) + RIDGE * torch.eye(some.shape[1])

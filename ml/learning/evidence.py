@@ -44,6 +44,7 @@ class Trial:
     learned: Scores  # of the same, by the finished detector
     nothing: Scores  # of the rehearsal's silence and noise, by the finished detector
     rehearsed: "Rehearsed | None" = None
+    original: Scores | None = None  # of the labelled segments, by the detector that was corrected
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Rehearsed:
     before: Scores
     after: Scores
     nothing_before: Scores
-    is_labelled: bool  # If not, the targets are only what the original said.
+    groups: NDArray[np.int64] | None  # None if the targets are only what the original said
 
 
 def plan_lessons(classes: Sequence[tuple[str, Labelled]]) -> list[Lesson]:

@@ -1,5 +1,6 @@
 """The gate: a class's new detector goes live only if nothing shows that it is worse."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,18 +8,19 @@ from numpy.typing import NDArray
 
 from earmark.ml.events import THRESHOLD
 from earmark.ml.learning.evidence import Incumbent, Lesson, Rehearsed, Scores, Trial
-from earmark.ml.learning.report import Curves
+from earmark.ml.learning.report import Curves, curves_of, judge_rehearsal
 from earmark.ml.spec import Quality
 from earmark.ml.training.examples import ABSENT, PRESENT
 from earmark.ml.training.metrics import Judged
 
 FEWEST_SEGMENTS = 8  # present, and absent, for a comparison between them to mean anything
-LEAST_AGREEMENT = 2 / 3  # how often a held-out present segment must outscore an absent one
+# How often a held-out present segment must outscore an absent one: with many labels, and with few.
+NEEDED_AGREEMENT = 2 / 3, 0.9
+SURE, CONTRADICTING_SHARE = 0.8, 0.15
 NOTHING_SHARE = 0.02
 # What a candidate may lose, on the labels beyond their own noise.
 ERROR_MARGIN, RANKING_MARGIN = 0.03, 0.02
-RECALL_MARGIN, PRECISION_MARGIN = 0.03, 0.03
-CURVE_POINTS = 100
+RECALL_MARGIN, PRECISION_MARGIN, AVERAGE_PRECISION_MARGIN = 0.03, 0.03, 0.015
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ def rule(
         reason = "Measured on held-out labels."
     elif needs_proof:
         return Ruling(False, "There are too few labels to show that a new detector is as good.")
-    elif rehearsed and rehearsed.is_labelled:
-        judged = Judged.of(rehearsed.after, rehearsed.targets, np.arange(len(rehearsed.after)))
+    elif rehearsed and rehearsed.groups is not None:
+        judged = judge_rehearsal(rehearsed.after, rehearsed.targets, rehearsed.groups)
         reason = "Measured on the starter's examples: there are too few labels to judge it by."
     reason += " It passes the silence and noise checks."
-    return Ruling(True, reason, *((judged.quality(), _curves(judged)) if judged else ()))
+    return Ruling(True, reason, *((judged.quality(), curves_of(judged)) if judged else ()))
 
 
 def _hears_nothing(trial: Trial) -> str:
@@ -69,10 +71,18 @@ def _is_guessing(lesson: Lesson, trial: Trial) -> str:
     present = lesson.labelled.present[known]
     if not _is_enough(present):
         return ""
+    if trial.original is not None:
+        # Reviewers are shown what the detector is unsure of. Nothing ranks those well, so labels
+        # are doubted only where they contradict what it is sure of.
+        contradicts = np.abs(trial.original - lesson.labelled.present) > SURE
+        if contradicts.mean() <= CONTRADICTING_SHARE:
+            return ""
     agreement = 1 - _misranked(trial.held_out[known], present)[present].mean()
-    # The spread of that figure under chance (Mann and Whitney).
-    chance_spread = np.sqrt((len(present) + 1) / (12 * present.sum() * (~present).sum()))
-    if agreement < max(LEAST_AGREEMENT, 0.5 + 1.65 * chance_spread):
+    # The spread of that figure under chance (Mann and Whitney). Adjoining segments count as one.
+    opens = np.r_[True, (np.diff(lesson.labelled.places[known]) > 1) | np.diff(present)]
+    ayes, noes = (opens & present).sum(), (opens & ~present).sum()
+    beyond_chance = 0.5 + 1.65 * np.sqrt((ayes + noes + 1) / (12 * ayes * noes))
+    if agreement < np.clip(beyond_chance, *NEEDED_AGREEMENT):
         return (
             f"Held-out labels are ranked rightly only {agreement:.0%} of the time, and chance "
             "gives 50%. Check the labels for mistakes, or add more."
@@ -101,6 +111,12 @@ def _has_forgotten(rehearsed: Rehearsed) -> str:
     gained = max(0, right[1] - right[0])
     if wrong[1] - wrong[0] - gained > max(3, PRECISION_MARGIN * present.sum()):
         return f"Its false alarms on the starter's examples rise from {wrong[0]} to {wrong[1]}."
+    rows = np.arange(len(present))
+    judged = [Judged.of(s, rehearsed.targets, rows) for s in (rehearsed.before, rehearsed.after)]
+    before, after = (each.curve().average_precision if each else 0 for each in judged)
+    if before - after > AVERAGE_PRECISION_MARGIN:
+        change = f"from {before:.3f} to {after:.3f}"
+        return f"Its average precision on the starter's examples falls {change}."
     return ""
 
 
@@ -110,15 +126,17 @@ def _is_worse(lesson: Lesson, trial: Trial, incumbent: Incumbent) -> str:
     present, groups = lesson.labelled.present, lesson.labelled.groups
     for rows, which in ((known, "held-out"), (known & incumbent.is_old, "earlier held-out")):
         both = [scores[rows] for scores in (incumbent.scores, trial.held_out)]
-        measures = []
+        errors = [(scores - present[rows]) ** 2 for scores in both]
+        if errors[1].sum() <= errors[0].sum():
+            continue
+        measures: list[tuple[str, Sequence[Scores], float]] = []
         if _is_enough(present[rows]):
-            losses: list[Scores] = [_misranked(scores, present[rows]) for scores in both]
+            losses = [_misranked(scores, present[rows]) for scores in both]
             measures.append(("share of misranked pairs", losses, RANKING_MARGIN))
-        if rows is known and rows.any():
-            losses = [(scores - present[rows]) ** 2 for scores in both]
-            measures.append(("squared error", losses, ERROR_MARGIN))
+        if rows is known:
+            measures.append(("squared error", errors, ERROR_MARGIN))
         for name, (before, after), margin in measures:
-            if after.mean() - before.mean() > margin + _noise(after - before, groups[rows]):
+            if after.mean() - before.mean() > margin + 1.5 * _noise(after - before, groups[rows]):
                 change = f"from {before.mean():.2f} to {after.mean():.2f}"
                 return f"On the {which} labels, its {name} rises {change}."
     return ""
@@ -143,20 +161,3 @@ def _noise(differences: NDArray[np.floating], groups: NDArray[np.int64]) -> floa
     _, index = np.unique(groups, return_inverse=True)
     sums = np.bincount(index, differences - differences.mean())
     return float(np.sqrt((sums**2).sum()) / len(differences))
-
-
-def _curves(judged: Judged) -> Curves:
-    curve = judged.curve()
-    # Evenly along the way, so that neither the top of the list nor its tail is skipped.
-    way = (curve.recall + curve.false_alarm + np.r_[0, np.abs(np.diff(curve.precision)).cumsum()])[
-        1:
-    ]
-    at = 1 + np.unique(np.searchsorted(way, np.linspace(0, way[-1], CURVE_POINTS)))
-    lines = {
-        "threshold": curve.thresholds,
-        "precision": curve.precision,
-        "recall": curve.recall,
-        "false_alarm": curve.false_alarm,
-        "miss": 1 - curve.recall,
-    }
-    return Curves(**{name: line[at].round(4).tolist() for name, line in lines.items()})

@@ -65,7 +65,7 @@ def test_the_active_detector_gets_no_credit_for_recordings_that_it_learned_from(
 )
 def test_a_correction_must_not_cost_what_the_starter_knew(after, cause):
     before = np.arange(200) < 100
-    rehearsed = Rehearsed(before.astype(np.int8), before * 1.0, after * 1.0, QUIET, True)
+    rehearsed = Rehearsed(before.astype(np.int8), before * 1.0, after * 1.0, QUIET, None)
     lesson = lesson_of(20)
     ruling = rule(lesson, trial_of(lesson, 0, rehearsed=rehearsed), None)
     assert not ruling.promoted and cause in ruling.reason
