@@ -30,6 +30,9 @@ app = Celery("earmark", broker=Settings.from_env().broker_url)
 app.conf.update(
     beat_schedule={"sweep": {"task": SWEEP_TASK, "schedule": SWEEP_INTERVAL_S}},
     broker_connection_max_retries=None,
+    # No message needs delivering twice, and an acknowledgement that Redis's death cuts off would
+    # hold its prefetch slot for ever.
+    broker_transport_options={"ack_emulation": False},
     task_ignore_result=True,
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=1,

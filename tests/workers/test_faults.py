@@ -36,7 +36,7 @@ class Shaky:
             upload = self.get(path)
             return upload and upload["state"] in ("done", "failed") and upload
 
-        return wait_for(settled, path)
+        return wait_for(settled, path, 2 * RESUMES_WITHIN_S)
 
     def scores(self, upload):
         paths = [f"/recordings/{file['recording_id']}/scores" for file in upload["files"]]
