@@ -20,7 +20,7 @@ UNTIL = """async () => {
   for (const deadline = performance.now() + 120000; performance.now() < deadline; ) {
     const value = %s;
     if (value) return value;
-    await new Promise((resolve) => setTimeout(resolve, 5));
+    await new Promise((resolve) => setTimeout(resolve, 10));
   }
   throw new Error("Timed out");
 }"""

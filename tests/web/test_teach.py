@@ -76,6 +76,16 @@ def test_teach_review_train_search_and_roll_back(page, go, get, add, server):
     assert [model["id"] for model in get("/models") if model["active"]] == [before]
 
 
+def test_a_class_s_curves_have_a_point_for_each_threshold(page, go, server):
+    curves = server.client.get("/api/v1/models/1").json()["classes"]["music"]["curves"]
+    go("/models?id=1")
+    page.get_by_role("button", name="Curves of music").click()
+    line = page.get_by_role("img", name="Precision against recall").locator("polyline")
+    points = np.array([pair.split(",") for pair in line.get_attribute("points").split()], float)
+    wanted = np.column_stack([curves["recall"], 1 - np.array(curves["precision"])])
+    np.testing.assert_allclose(points / 200, wanted, atol=0.001)
+
+
 def test_the_schedule_is_changed_and_a_bad_line_is_explained(page, go, server):
     go("/models")
     page.get_by_role("button", name="Change").click()

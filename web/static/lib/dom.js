@@ -63,4 +63,4 @@ export function shortcuts(keys, signal) {
   document.addEventListener("keydown", onKey, { signal });
 }
 
-export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+export const clamp = (value, low, high) => Math.max(Math.min(value, high), low);

@@ -14,11 +14,6 @@ const clips = new Map();
 let context;
 let current;
 
-function audio() {
-  context ??= new AudioContext();
-  return context;
-}
-
 /** The decoded sound of `start` to `end` with its margins, and where in it `start` lies. */
 function load(recordingId, start, end) {
   const from = rounded(Math.max(start - MARGIN_S, 0));
@@ -57,7 +52,10 @@ export async function play(recordingId, start, end, onTime) {
   const playing = current;
   const { signal } = playing;
   const scheduled = [];
-  audio().resume();
+  // Opening the audio device takes a while, in which the first clip can travel.
+  preload(recordingId, start, end);
+  context ??= new AudioContext();
+  context.resume();
 
   const follow = () => {
     if (signal.aborted) return;

@@ -7,7 +7,7 @@ import * as tus from "./tus.js";
 const PREFIX = "transfer:";
 const GONE = [404, 410];
 
-/** Emits `change` as bytes go out, and `sent` when the server has a whole upload. */
+/** Emits `change` as bytes go out, then `sent`, or `failed` with the transfer as its detail. */
 export const events = new EventTarget();
 /** Each has a `state`: waiting, sending, reconnecting, paused, interrupted or failed. */
 export const transfers = Object.keys(localStorage)
@@ -70,8 +70,10 @@ async function sendNext() {
       if (transfers.includes(transfer)) forget(transfer);
       events.dispatchEvent(new Event("sent"));
     } catch (error) {
-      if (!control.signal.aborted)
+      if (!control.signal.aborted) {
         Object.assign(transfer, { state: "failed", message: error.message });
+        events.dispatchEvent(new CustomEvent("failed", { detail: transfer }));
+      }
     }
     sendNext();
   }

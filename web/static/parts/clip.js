@@ -1,11 +1,13 @@
 // A stretch of sound with some context: its spectrogram, and playing it in place.
 
-import { h, setStyle } from "../lib/dom.js";
+import { clamp, h, setStyle } from "../lib/dom.js";
 import { spectrogramUrl } from "../lib/links.js";
 import { play, preload, stop } from "../lib/player.js";
 import { icon } from "./icons.js";
 
 const CONTEXT_S = 1.5;
+// A longer hit is pictured a page at a time as it plays, so a list costs the same whatever it holds.
+const LONGEST_PAGE_S = 12;
 
 /**
  * `hit` has `recording_id`, `start` and `end`. The picture is `width` by `height` pixels.
@@ -15,25 +17,10 @@ export function clip(hit, { width, height, loading = "lazy" }) {
   const id = hit.recording_id;
   const from = Math.max(hit.start - CONTEXT_S, 0);
   const to = hit.end + CONTEXT_S;
-  const place = (time) => `${((time - from) / (to - from)) * 100}%`;
-  const head = h(".playhead", { hidden: true });
-  const picture = h(
-    ".picture",
-    {
-      onclick: ({ clientX }) => {
-        const { left, width: shown } = picture.getBoundingClientRect();
-        replay(from + ((clientX - left) / shown) * (to - from));
-      },
-    },
-    h("img", {
-      loading,
-      fetchpriority: "low",
-      alt: "",
-      src: spectrogramUrl(id, from, to, width, height),
-    }),
-    h(".extent", { style: { left: place(hit.start), right: `calc(100% - ${place(hit.end)})` } }),
-    head,
-  );
+  const span = Math.min(to - from, LONGEST_PAGE_S);
+  const image = h("img", { loading, fetchpriority: "low", decoding: "async", alt: "" });
+  const [extent, head] = [h(".extent"), h(".playhead")];
+  const picture = h(".picture", { onclick: playAtPointer }, image, extent, head);
   const prepare = () => preload(id, from, to);
   const button = h("button.play", {
     type: "button",
@@ -41,11 +28,26 @@ export function clip(hit, { width, height, loading = "lazy" }) {
     onpointerenter: prepare,
     onfocus: prepare,
   });
+  let pageStart;
   let turn = 0;
   let isPlaying = false;
 
+  const place = (time) => `${((time - pageStart) / span) * 100}%`;
+
+  function turnTo(time) {
+    const start = Math.min(
+      from + Math.floor((time - from) / span) * span,
+      Math.max(to - span, from),
+    );
+    if (start === pageStart) return;
+    pageStart = start;
+    image.src = spectrogramUrl(id, start, start + span, width, height);
+    setStyle(extent, { "--start": place(hit.start), "--end": place(hit.end) });
+  }
+
   function mark(playing) {
     isPlaying = playing;
+    if (!playing) turnTo(from);
     head.hidden = true;
     button.ariaLabel = playing ? "Stop" : "Play";
     button.classList.toggle("primary", playing);
@@ -57,12 +59,19 @@ export function clip(hit, { width, height, loading = "lazy" }) {
     mark(true);
     try {
       await play(id, start, to, (time) => {
+        if (time >= pageStart + span || time < pageStart) turnTo(time);
         head.hidden = false;
         setStyle(head, { left: place(time) });
       });
     } finally {
       if (mine === turn) mark(false);
     }
+  }
+
+  function playAtPointer({ clientX }) {
+    const { left, width: shown } = picture.getBoundingClientRect();
+    // What lies after the hit may be past the end of the recording.
+    replay(clamp(pageStart + ((clientX - left) / shown) * span, from, hit.end - 0.1));
   }
 
   function toggle() {

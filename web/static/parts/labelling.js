@@ -10,15 +10,22 @@ export const addLabel = ({ recording_id, start, end }, name, present) =>
 
 export const undoChange = ({ change_id }) => api.post("/labels/undo", { change_id });
 
+let lastAnswer;
+
 /** Asks which of `names`, or which new class, the label is about. Resolves to it, or to null. */
 export async function askAndLabel(hit, names, present) {
   let label = null;
-  const box = suggesting(names, { name: "name", required: true });
+  const box = suggesting(names, {
+    name: "name",
+    required: true,
+    value: lastAnswer?.names === names ? lastAnswer.name : "",
+  });
   await ask(
     `What is ${present ? "heard" : "not heard"} from ${clock(hit.start, 1)} to ${clock(hit.end, 1)}?`,
     field("Class", box, "A new name makes a new class."),
     "Label",
     async ({ name }) => (label = await addLabel(hit, name, present)),
   );
+  if (label) lastAnswer = { names, name: label.class };
   return label;
 }

@@ -49,10 +49,7 @@ export function charts({ precision, recall, false_alarm, miss, threshold }) {
       chart(recall, precision, "Recall", "Precision", marked),
       chart(false_alarm, miss, "False alarms", "Misses", marked),
     ),
-    h(
-      "small",
-      `Measured on held-out recordings. The dot marks a threshold of ${threshold[marked].toFixed(2)}.`,
-    ),
+    h("small", `The dot marks a threshold of ${threshold[marked].toFixed(2)}.`),
   ];
 }
 

@@ -82,9 +82,9 @@ function versionTable(models, refresh) {
 function report(model) {
   const classes = Object.entries(model.classes).map(([name, each]) => ({ name, ...each }));
   const isFresh = ({ changed }) => changed && model.origin === "training";
-  const curves = ({ name, curves: points }) =>
+  const curves = ({ name, note, curves: points }) =>
     points &&
-    button(sparkline(points), () => tell(classTag(name), charts(points)), {
+    button(sparkline(points), () => tell(classTag(name), charts(points), h("small", note)), {
       kind: "quiet",
       "aria-label": `Curves of ${name}`,
     });
@@ -101,7 +101,7 @@ function report(model) {
         " ",
         !each.quality && badge("unmeasured", "busy"),
         " ",
-        h("small", each.note),
+        isFresh(each) && h("small", each.note),
       ],
     ],
     ["Equal error", figure("eer", 1), "number"],

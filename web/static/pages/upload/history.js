@@ -146,9 +146,11 @@ function uploadRow(id, refresh, signal) {
     fill(title, h("strong", named(name)), h("span.muted", " to ", named(collection)));
     refill(buttons, [state, paused, cancelled, counts.failed > 0], () => controls(upload, refresh));
     bar.hidden = !isUnderWay(upload);
-    bar.value = settledOf(upload) / (totalOf(upload) || 1);
+    // One long file gives no share until it is done.
+    if (isMoving && state === "indexing" && !settledOf(upload)) bar.removeAttribute("value");
+    else bar.value = settledOf(upload) / (totalOf(upload) || 1);
     const parts = [
-      upload.unpacked ? plural(totalOf(upload), "file") : "unpacking",
+      upload.unpacked ? plural(totalOf(upload), "file") : state === "indexing" && "unpacking",
       size_bytes > 0 && bytes(size_bytes),
       indexed_seconds > 0 && `${duration(indexed_seconds)} of sound`,
       ...(isMoving ? pace(first, upload) : [dateTime(created_at), author && named(author)]),

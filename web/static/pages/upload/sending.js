@@ -3,9 +3,15 @@
 import { fill, h, named, refill } from "../../lib/dom.js";
 import { bytes, duration } from "../../lib/format.js";
 import { cancel, events, pause, resume, transfers } from "../../lib/transfers.js";
+import { toast } from "../../parts/toast.js";
 import { badge, button, card, progress } from "../../parts/widgets.js";
 
 const TONES = { sending: "busy", reconnecting: "busy", failed: "bad" };
+
+// By then the user may be on another page.
+events.addEventListener("failed", ({ detail }) =>
+  toast([named(detail.name), ` was not sent. ${detail.message}`], { isError: true }),
+);
 
 function summary({ state, sent, size, speed, message }) {
   const amount = `${bytes(sent)} of ${bytes(size)}`;
