@@ -5,7 +5,6 @@ import shutil
 import site
 import subprocess
 import sys
-import tempfile
 import venv
 import zipfile
 from pathlib import Path
@@ -42,10 +41,8 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture
-def home():
-    """Not under pytest's folder, which other users cannot enter."""
-    with tempfile.TemporaryDirectory(prefix="earmark-home-") as folder:
-        yield Path(folder)
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
 
 
 def install(requirement, home):
