@@ -37,7 +37,15 @@ def _filters() -> Floats:
     return np.stack(triangles, axis=1).astype(np.float32)
 
 
-FILTERS = _filters()
+def _strips(filters: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Most of the filters' matrix is zero. These are its other parts, each with its bins."""
+    for strip in np.hsplit(filters, BANDS // 16):
+        used = np.flatnonzero(strip.any(axis=1))
+        bins = slice(used[0], used[-1] + 1)
+        yield bins, strip[bins].copy()
+
+
+_STRIPS = list(_strips(_filters()))
 _TAPER = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 
@@ -47,7 +55,8 @@ def block_mel(samples: Floats) -> Floats:
     if len(samples) < FRAME:
         samples = np.pad(samples, (0, FRAME - len(samples)))
     spectra = scipy.fft.rfft(sliding_window_view(samples, FRAME)[::FRAME_HOP] * _TAPER)
-    power = np.square(np.abs(spectra)) @ FILTERS
+    energy = np.square(np.abs(spectra))
+    power = np.concatenate([energy[:, bins] @ strip for bins, strip in _STRIPS], axis=1)
     if len(power) < BLOCK_FRAMES:
         power = np.pad(power, ((0, BLOCK_FRAMES - len(power)), (0, 0)), mode="symmetric")
     power += 10**FLOOR

@@ -138,4 +138,4 @@ def recorded(samples: Floats, rng: Generator) -> Floats:
         samples = _companded(samples)
     elif line > 0.96:
         samples = _coded(samples, rng)
-    return unit(samples) * gain(rng.uniform(-55, -12))
+    return unit(samples) * gain(rng.uniform(-64, -12))

@@ -14,8 +14,14 @@ from earmark.ml.training.effects import LENGTH, gain, unit
 from earmark.ml.training.sounds import Sound
 from earmark.ml.training.vocabulary import HEADLINE, SILENCE
 
-# Classes that stay themselves when many are heard at once.
-_PILES = frozenset({"applause", "crowd", "laughter", "traffic"})
+# Classes that are often heard many at once, and the patter that is most easily taken for applause.
+_PILES = frozenset(
+    {"applause", "crowd", "laughter", "traffic", "rain", "crackling_fire", "keyboard_typing"}
+)
+# These are drawn more often: what users ask for most, and what it is most often confused with.
+_EMPHASIS = dict.fromkeys(HEADLINE, 4) | dict.fromkeys(
+    ("rain", "crackling_fire", "sea_waves", "wind", "washing_machine", "airplane"), 2
+)
 # A sound that is buried deeper than this, or shorter, is neither present nor absent.
 _AUDIBLE_DB = -10
 _AUDIBLE_S = 1.5
@@ -68,7 +74,7 @@ class Composer:
                 pools[name][sound.clip.group].append(sound)
         self.pools = {name: list(groups.values()) for name, groups in pools.items()}
         self.names = list(self.pools)
-        shares = [len(self.pools[n]) ** 0.6 * (4 if n in HEADLINE else 1) for n in self.names]
+        shares = [len(self.pools[n]) ** 0.6 * _EMPHASIS.get(n, 1) for n in self.names]
         self.shares = np.array(shares) / sum(shares)
 
     def scene(self) -> Scene:

@@ -27,7 +27,7 @@ def _load(source: str, device: str) -> Any:
     try:
         from transformers import AutoModel
     except ImportError as error:
-        raise ModelError("Distilling needs the `teacher` extra: install it first.") from error
+        raise ModelError("Distilling needs the `transformers` extra.") from error
     try:
         revision = REVISIONS.get(source, "main")
         model = AutoModel.from_pretrained(source, revision=revision, use_safetensors=True)
