@@ -40,7 +40,7 @@ COMMANDS = {
     "Work without a server": {
         "scan": ("scan", "Print the events in audio files."),
         "train": ("train", "Train a model from labelled files."),
-        "evaluate": ("train", "Measure a model or a recipe on labelled files."),
+        "evaluate": ("evaluate", "Measure a model or a recipe on labelled files."),
     },
 }
 MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}

@@ -1,7 +1,7 @@
-"""`earmark train` and `earmark evaluate`: models from labelled files, without a server."""
+"""`earmark train`: a model from labelled files, without a server."""
 
-import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,21 +10,42 @@ from earmark.cli import options
 from earmark.cli.output import print_table
 from earmark.cli.progress import bar
 from earmark.formats.manifest import read_manifest
-from earmark.ml.clips import TEST, TRAIN
+from earmark.ml.clips import TRAIN, Clip
 from earmark.ml.devices import resolve_device
 from earmark.ml.errors import ModelError
-from earmark.ml.model import Model
-from earmark.ml.networks.weights import read_weights
-from earmark.ml.spec import STARTER, Quality, read_spec, weight_file
+from earmark.ml.learning.names import fold
+from earmark.ml.spec import Quality
 from earmark.store.settings import Settings
 
-manifest_argument = click.argument("manifest", type=options.EXISTING_FILE)
-seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+RECIPE_HELP = (
+    "default; a paper's system: kons, kons-dnn, kons-svm, kons-gmm, sif-dnn, sif-svm, sai-dnn, "
+    "sai-svm, mfcc-dnn or mfcc-svm; or a bigger encoder: hf:ID or hf:FOLDER. Options follow "
+    "commas, as in kons-dnn,width=100."
+)
+
+recipe_options = options.together(
+    click.option(
+        "--class",
+        "wanted",
+        multiple=True,
+        metavar="NAME",
+        help="Only this class; repeat for more. The other clips count as absent.",
+    ),
+    click.option(
+        "--train-noise",
+        multiple=True,
+        type=options.EXISTING_FILE,
+        help="Mix this noise into two thirds of the training clips; repeat for more.",
+    ),
+    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    options.device,
+)
 
 
 @click.command()
-@manifest_argument
+@click.argument("manifest", type=options.EXISTING_FILE, required=False)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--recipe", "recipe_name", default="default", metavar="R", help=RECIPE_HELP)
 @click.option("--distil", is_flag=True, help="Make a new encoder too, instead of the starter's.")
 @click.option("--teachers", nargs=2, metavar="WHISPER DINOV2", help="Folders to distil from.")
 @click.option("--commercial", is_flag=True, help="Use only clips licensed for commercial use.")
@@ -34,76 +55,70 @@ seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_def
     default=0.0,
     help="Leave out everyday classes with less precision than this at a recall of 0.5.",
 )
-@seed_option
-@options.device
+@recipe_options
 def train(
-    manifest: Path,
+    manifest: Path | None,
     out: Path,
+    recipe_name: str,
     distil: bool,
     teachers: Sequence[str] | None,
     commercial: bool,
     min_precision: float,
+    wanted: Sequence[str],
+    train_noise: Sequence[Path],
     seed: int,
 ) -> None:
-    """Train a model on a manifest's clips, leaving out its test split."""
+    """Train a model on a manifest's clips, leaving out its test split.
+
+    Only an audio tagger, which has classes of its own, can do without a manifest.
+    """
     if out.exists() and any(out.iterdir()):
         raise click.BadParameter(f"{out} is not empty. Name a new folder.", param_hint="--out")
-    out.mkdir(parents=True, exist_ok=True)
-    clips = [clip for clip in read_manifest(manifest) if clip.split == TRAIN]
-    clips = [clip for clip in clips if clip.allows_commercial_use or not commercial]
-    if not clips:
-        licensed = " whose `licence` allows commercial use" if commercial else ""
-        raise ModelError(f"{manifest} has no clips to train on{licensed}.")
+    clips = training_clips(manifest, read_manifest(manifest), commercial) if manifest else []
     device = resolve_device(Settings.from_env().device)
 
-    from earmark.ml.training.distil import distil_encoder
-    from earmark.ml.training.sounds import load_sounds
-    from earmark.ml.training.teachers import REVISIONS, Teachers
-    from earmark.ml.training.train import train_model
+    from earmark.ml.recipes.bigger import Bigger
+    from earmark.ml.recipes.catalogue import find_recipe
+    from earmark.ml.recipes.default import Default
+    from earmark.ml.recipes.noise import training_sounds
+    from earmark.ml.recipes.recipe import Job
+    from earmark.ml.training.teachers import REVISIONS
+    from earmark.ml.training.train import FEWEST_GROUPS, choose_classes
 
-    sounds = load_sounds(clips, bar)
+    recipe, job = find_recipe(recipe_name), Job(seed, device, bar)
+    if not clips and not isinstance(recipe, Bigger):
+        raise click.UsageError("Name the MANIFEST to train on.")
     if distil or teachers:
-        loaded = Teachers(teachers or list(REVISIONS), device)
-        weights = distil_encoder(sounds, loaded, seed=seed, device=device, progress=bar)
-    else:
-        weights = read_weights(STARTER / weight_file(read_spec(STARTER).encoders[0].key))
-    spec = train_model(
-        sounds,
-        "standard",
-        weights,
-        out,
-        min_precision=min_precision,
-        seed=seed,
-        device=device,
-        progress=bar,
-    )
-    _print_quality({name: detector.quality for name, detector in spec.classes.items()})
+        if type(recipe) is not Default:
+            raise click.UsageError("Only the default recipe distils its encoder.")
+        recipe = replace(recipe, teachers=teachers or list(REVISIONS))
+    chosen = named_classes(wanted, clips)
+    out.mkdir(parents=True, exist_ok=True)
+    sounds = training_sounds(clips, recipe.sample_rate, train_noise, job)
+    fewest_groups = FEWEST_GROUPS if min_precision else 1
+    classes = chosen or (choose_classes(sounds, fewest_groups) if sounds else ())
+    spec = recipe.train(sounds, classes, out, min_precision, job)
+    print_quality({name: detector.quality for name, detector in spec.classes.items()})
 
 
-@click.command()
-@manifest_argument
-@click.option("--model", type=click.Path(path_type=Path), help="A model folder; else the starter.")
-@click.option("--format", "form", type=click.Choice(["table", "json"], False), default="table")
-@options.device
-def evaluate(manifest: Path, model: Path | None, form: str) -> None:
-    """Measure a model on a manifest's test split, or on all of it if it has none."""
-    from earmark.ml.training.evaluate import evaluate_model
-    from earmark.ml.training.sounds import load_sounds
-
-    loaded = Model.load(model or STARTER, device=Settings.from_env().device)
-    clips = read_manifest(manifest)
-    clips = [clip for clip in clips if clip.split == TEST] or clips
-    judged = evaluate_model(loaded, load_sounds(clips, bar), bar)
-    if not judged:
-        raise ModelError(f"None of the model's classes is both present and absent in {manifest}.")
-    if form == "json":
-        classes = {name: found.quality().model_dump() for name, found in judged.items()}
-        click.echo(json.dumps({"clips": len(clips), "classes": classes}, indent=1))
-    else:
-        _print_quality({name: found.quality() for name, found in judged.items()})
+def training_clips(manifest: Path, clips: Sequence[Clip], commercial: bool = False) -> list[Clip]:
+    kept = [c for c in clips if c.split == TRAIN and (c.allows_commercial_use or not commercial)]
+    if not kept:
+        licensed = " whose `licence` allows commercial use" if commercial else ""
+        raise ModelError(f"{manifest} has no clips to train on{licensed}.")
+    return kept
 
 
-def _print_quality(classes: Mapping[str, Quality | None]) -> None:
+def named_classes(wanted: Sequence[str], clips: Sequence[Clip]) -> tuple[str, ...]:
+    """The `--class` values, as the manifest spells them."""
+    known = {fold(name): name for clip in clips for name in clip.labels}
+    for name in wanted:
+        if fold(name) not in known:
+            raise click.BadParameter(f"No clip is labelled {name!r}.", param_hint="--class")
+    return tuple(dict.fromkeys(known[fold(name)] for name in wanted))
+
+
+def print_quality(classes: Mapping[str, Quality | None]) -> None:
     def cells(quality: Quality | None) -> list[object]:
         if not quality:
             return [None] * 5

@@ -8,10 +8,17 @@ from numpy.typing import NDArray
 from torch import nn
 
 from earmark.ml.networks.heads import Heads
+from earmark.ml.networks.papers import PaperRun
 from earmark.ml.networks.student import Student
+from earmark.ml.networks.tags import Tags
 from earmark.ml.networks.weights import Weights
 
-MODULES: dict[str, type[nn.Module]] = {"student": Student, "heads": Heads}
+MODULES: dict[str, type[nn.Module]] = {
+    "student": Student,
+    "heads": Heads,
+    "paper": PaperRun,
+    "tags": Tags,
+}
 
 
 class TorchNetwork:

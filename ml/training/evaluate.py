@@ -5,19 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from earmark.ml.clips import Clip
-from earmark.ml.encoders.mel import Floats
+from earmark.ml.encoders.kinds import encode_samples, resampled
+from earmark.ml.encoders.mel import SAMPLE_RATE, Floats
 from earmark.ml.model import Model, Scores
 from earmark.ml.progress import Progress, silently
 from earmark.ml.training.examples import target_row
-from earmark.ml.training.gathering import encode_sound
 from earmark.ml.training.metrics import Judged
-from earmark.ml.training.sounds import Sound
+from earmark.ml.training.sounds import Sound, load_sounds
 
 
-def score_sound(model: Model, samples: Floats) -> Scores:
+def highest_rate(model: Model) -> int:
+    """The sample rate at which a sound has all that the model can hear."""
+    return max(model.encoder(spec.key).sample_rate for spec in model.spec.encoders)
+
+
+def score_sound(model: Model, samples: Floats, rate: int = SAMPLE_RATE) -> Scores:
     scores: Scores = {}
     for spec in model.spec.encoders:
-        scores |= model.score(spec.key, encode_sound(model.encoder(spec.key), samples))
+        encoder = model.encoder(spec.key)
+        features = encode_samples(encoder, resampled(samples, rate, encoder.sample_rate))
+        scores |= model.score(spec.key, features)
     return scores
 
 
@@ -37,5 +44,9 @@ def judge(clips: Sequence[Clip], tracks: Sequence[Scores]) -> dict[str, Judged]:
 def evaluate_model(
     model: Model, sounds: Sequence[Sound], progress: Progress = silently
 ) -> dict[str, Judged]:
-    tracks = [score_sound(model, sound.samples) for sound in progress(sounds, "Scoring")]
+    tracks = [score_sound(model, s.samples, s.rate) for s in progress(sounds, "Scoring")]
     return judge([sound.clip for sound in sounds], tracks)
+
+
+def evaluate_clips(model: Model, clips: Sequence[Clip], progress: Progress) -> dict[str, Judged]:
+    return evaluate_model(model, load_sounds(clips, progress, highest_rate(model)), progress)

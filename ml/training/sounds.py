@@ -1,4 +1,4 @@
-"""Labelled clips, decoded and held in memory: 115 MB for an hour."""
+"""Labelled clips, decoded and held in memory: 115 MB for an hour at 16 kHz."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,10 +24,14 @@ _HEADROOM = np.float32(1024)
 class Sound:
     clip: Clip
     stored: NDArray[np.float16]
+    rate: int = SAMPLE_RATE
 
     @property
     def samples(self) -> Floats:
         return self.stored / _HEADROOM
+
+    def with_samples(self, samples: Floats) -> "Sound":
+        return Sound(self.clip, _stored(samples), self.rate)
 
     @cached_property
     def _unpadded(self) -> NDArray[np.float16]:
@@ -43,7 +47,13 @@ class Sound:
         return max(tries, key=lambda part: np.abs(part[::64] / _HEADROOM).sum()) / _HEADROOM
 
 
-def load_sounds(clips: Sequence[Clip], progress: Progress = silently) -> list[Sound]:
+def _stored(samples: Floats) -> NDArray[np.float16]:
+    return (np.clip(samples, -60, 60) * _HEADROOM).astype(np.float16)
+
+
+def load_sounds(
+    clips: Sequence[Clip], progress: Progress = silently, rate: int = SAMPLE_RATE
+) -> list[Sound]:
     """Decodes each file once, however many clips lie in it."""
     by_path: dict[Path, list[Clip]] = defaultdict(list)
     for clip in clips:
@@ -51,20 +61,17 @@ def load_sounds(clips: Sequence[Clip], progress: Progress = silently) -> list[So
     sounds = []
     for path in progress(list(by_path), "Decoding"):
         try:
-            chunks = [
-                (np.clip(chunk, -60, 60) * _HEADROOM).astype(np.float16)
-                for chunk in Audio(path, SAMPLE_RATE)
-            ]
+            chunks = [_stored(chunk) for chunk in Audio(path, rate)]
         except DecodeError as error:
             raise DecodeError(f"{path}: {error}") from error
         whole = np.concatenate(chunks)
         for clip in by_path[path]:
-            end = None if clip.end_s is None else round(clip.end_s * SAMPLE_RATE)
-            part = whole[round(clip.start_s * SAMPLE_RATE) : end]
+            end = None if clip.end_s is None else round(clip.end_s * rate)
+            part = whole[round(clip.start_s * rate) : end]
             if not part.size:
                 raise DecodeError(
-                    f"{path} lasts {len(whole) / SAMPLE_RATE:.1f} s, so it has no clip that "
+                    f"{path} lasts {len(whole) / rate:.1f} s, so it has no clip that "
                     f"starts at {clip.start_s:g} s. Correct that row of the manifest."
                 )
-            sounds.append(Sound(clip, part.copy()))
+            sounds.append(Sound(clip, part.copy(), rate))
     return sounds

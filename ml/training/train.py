@@ -1,22 +1,23 @@
 """From labelled clips to a model folder."""
 
 import hashlib
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.ml.encoders.kinds import Encoder, load_encoder
+from earmark.ml.encoders.kinds import Encoder
 from earmark.ml.errors import ModelError
-from earmark.ml.networks.weights import Weights
-from earmark.ml.progress import Progress, silently
+from earmark.ml.networks.weights import Weights, read_weights
+from earmark.ml.progress import Progress
 from earmark.ml.spec import SPEC_FILE, DetectorSpec, EncoderSpec, ModelSpec, RunSpec, weight_file
 from earmark.ml.training.examples import PRESENT, Examples
-from earmark.ml.training.fit import Fit, fit_run
-from earmark.ml.training.folds import assign_folds
+from earmark.ml.training.fit import Fit
+from earmark.ml.training.folds import FOLDS, assign_folds
 from earmark.ml.training.gathering import clip_examples, nothing_examples, scene_examples
 from earmark.ml.training.metrics import Judged
 from earmark.ml.training.rehearsal import Rehearsal, rehearsal_file
@@ -50,41 +51,30 @@ def choose_classes(sounds: Sequence[Sound], fewest_groups: int) -> tuple[str, ..
     return (*first, SILENCE, *sorted(names - {*first}))
 
 
+def deal(sounds: Sequence[Sound], seed: int, count: int = FOLDS) -> dict[str, int]:
+    """One of `count` parts for each group, with each class spread evenly over them."""
+    in_turn = assign_folds(((sound.clip.group, sound.clip.labels) for sound in sounds), seed)
+    return {group: turn % count for turn, group in enumerate(in_turn)}
+
+
 def gather(
     sounds: Sequence[Sound],
     encoder: Encoder,
     classes: tuple[str, ...],
     seed: int,
     progress: Progress,
+    *,
+    folds: Mapping[str, int] | None = None,
+    scenes: int | None = None,
 ) -> Material:
-    folds = assign_folds(((sound.clip.group, sound.clip.labels) for sound in sounds), seed)
-    count = min(MOST_SCENES, SCENES_PER_GROUP * len(folds))
+    folds = folds or deal(sounds, seed)
+    count = scenes or min(MOST_SCENES, SCENES_PER_GROUP * len(folds))
     nothing = nothing_examples(encoder, classes, max(200, count // 30), seed)
     return Material(
         clip_examples(sounds, encoder, classes, folds, progress),
         scene_examples(sounds, encoder, classes, folds, count, seed + 1, progress),
-        replace(nothing, groups=nothing.groups - 2 * MOST_SCENES),
+        replace(nothing, groups=nothing.groups - 2 * max(count, MOST_SCENES)),
     )
-
-
-def train_model(
-    sounds: Sequence[Sound],
-    encoder_name: str,
-    encoder_weights: Weights,
-    out: Path,
-    *,
-    min_precision: float = 0.0,
-    seed: int = 0,
-    device: str = "cpu",
-    threads: int = 1,
-    progress: Progress = silently,
-) -> ModelSpec:
-    """With `min_precision`, an everyday class must reach that at a recall of 0.5."""
-    classes = choose_classes(sounds, FEWEST_GROUPS if min_precision else 1)
-    encoder = load_encoder(encoder_name, encoder_weights, device, threads)
-    material = gather(sounds, encoder, classes, seed, progress)
-    fit = fit_run(material.joined(), seed=seed, device=device, progress=progress)
-    return write_model(out, encoder_name, encoder_weights, material, fit, min_precision)
 
 
 def write_model(
@@ -95,47 +85,60 @@ def write_model(
     fit: Fit,
     min_precision: float,
 ) -> ModelSpec:
-    out.mkdir(parents=True, exist_ok=True)
-    draft = out / "draft"
-    encoder_weights.write(draft)
-    size = material.clips.features.shape[1]
-    encoder = EncoderSpec(key=_keep(draft, encoder_name), name=encoder_name, size=size)
-    fit.save(draft)
-    run = RunSpec(key=_keep(draft, "run"), encoder=encoder.key)
+    encoder = keep_encoder(out, encoder_name, encoder_weights, material.clips.features.shape[1])
+    run = RunSpec(key=keep(out, "run", fit.save), encoder=encoder.key)
     _rehearsal(material, fit).write(out / rehearsal_file(encoder.key))
-    classes = _detectors(material, fit, run.key, min_precision)
-    spec = ModelSpec(encoders=(encoder,), runs=(run,), classes=classes)
+    classes = detectors(material.joined(), fit.held_out[0], run.key, min_precision)
+    return write_spec(out, ModelSpec(encoders=(encoder,), runs=(run,), classes=classes))
+
+
+def write_spec(out: Path, spec: ModelSpec) -> ModelSpec:
     (out / SPEC_FILE).write_text(spec.model_dump_json(indent=1) + "\n")
     return spec
 
 
-def _keep(draft: Path, prefix: str) -> str:
-    """Name a weight file after its content, and return that key."""
-    key = f"{prefix}-{hashlib.sha256(draft.read_bytes()).hexdigest()[:12]}"
-    draft.replace(draft.with_name(weight_file(key)))
+def keep_encoder(out: Path, name: str, weights: Weights, size: int) -> EncoderSpec:
+    return EncoderSpec(key=keep(out, name, weights.write), name=name, size=size)
+
+
+def keep(out: Path, prefix: str, write: Callable[[Path], None]) -> str:
+    """Write a weight file under a key that is made from its content, and return that key."""
+    out.mkdir(parents=True, exist_ok=True)
+    write(draft := out / "draft")
+    # Not from the file's bytes: its header's order changes from one writing to the next, and a
+    # server encodes its whole archive again for a new key.
+    weights = read_weights(draft)
+    digest = hashlib.sha256(json.dumps([weights.network, weights.settings]).encode())
+    for name in sorted(weights.tensors):
+        digest.update(weights.tensors[name].tobytes())
+    key = f"{prefix}-{digest.hexdigest()[:12]}"
+    draft.replace(out / weight_file(key))
     return key
 
 
-def _detectors(
-    material: Material, fit: Fit, run_key: str, min_precision: float
+def detectors(
+    examples: Examples, held_out: NDArray[np.float32], run_key: str, min_precision: float
 ) -> dict[str, DetectorSpec]:
-    """Quality is that on the clips as they are. Only silence is judged on made-up sound."""
-    examples, detectors = material.joined(), {}
+    """With `min_precision`, an everyday class must reach that at a recall of 0.5.
+
+    Quality is that on the clips as they are. Only silence is judged on made-up sound.
+    """
+    kept = {}
     for output, name in enumerate(examples.classes):
-        rows = slice(None if name == SILENCE else len(material.clips))
-        scores, targets = fit.held_out[0, rows, output], examples.targets[rows, output]
+        rows = (examples.groups >= 0) | (name == SILENCE)
+        scores, targets = held_out[rows, output], examples.targets[rows, output]
         judged = Judged.of(scores, targets, examples.groups[rows])
         precision = judged.curve().precision_at(0.5) if judged else 0.0
         if precision >= min_precision or name in HEADLINE:
             description, *aliases = WORDS.get(name, ("",))
-            detectors[name] = DetectorSpec(
+            kept[name] = DetectorSpec(
                 run=run_key,
                 output=output,
                 description=description,
                 aliases=tuple(alias for alias in aliases if alias not in examples.classes),
                 quality=judged.quality() if judged else None,
             )
-    return detectors
+    return kept
 
 
 def _rehearsal(material: Material, fit: Fit) -> Rehearsal:

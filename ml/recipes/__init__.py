@@ -1,0 +1,1 @@
+"""Recipes: named ways to make a model, and the protocols that compare them."""
