@@ -15,11 +15,12 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from werkzeug.exceptions import UnsupportedMediaType
 
 from earmark.server import auth
-from earmark.store.database import Store
+from earmark.store.database import Store, is_collision
 from earmark.store.settings import Settings
 from earmark.store.tables.base import MAX_ID
 
 PREFIX = "/api/v1"
+COLLISION_RETRIES = 3
 MAX_JSON_BYTES = 16 << 20
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -60,13 +61,23 @@ class Route:
             arguments["query"] = _parse_query(model)
         if model := self.hints.get("body"):
             arguments["body"] = _parse_body(model)
-        answer = self.view(**arguments)
+        answer = self._call(arguments)
         if answer is None:
             return Response(status=204)
         if isinstance(answer, BaseModel):
             document = answer.model_dump_json(by_alias=True)
             return Response(document, self.status, mimetype="application/json")
         return answer
+
+    def _call(self, arguments: dict[str, Any]) -> Any:
+        """A view that collides with another change runs again, unless it has used up a body."""
+        for _ in range(0 if self.accepts else COLLISION_RETRIES):
+            try:
+                return self.view(**arguments)
+            except Exception as error:
+                if not is_collision(error):
+                    raise
+        return self.view(**arguments)
 
 
 ROUTES: list[Route] = []

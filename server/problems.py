@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from earmark.ml.errors import DecodeError, EarmarkError
 from earmark.server.api import Schema
+from earmark.store.database import is_collision
 from earmark.store.errors import ConflictError, NotFoundError, UnavailableError
 from earmark.store.files import is_disk_full
 
@@ -53,7 +54,7 @@ def answer_error(error: Exception) -> Response:
         return _invalid(cause)
     if isinstance(cause, psycopg.DataError | psycopg.errors.ProgramLimitExceeded):
         return problem(400, f"A value cannot be used: {str(cause).splitlines()[0]}.")
-    if isinstance(cause, psycopg.errors.ForeignKeyViolation | psycopg.errors.UniqueViolation):
+    if is_collision(error):
         return problem(409, "Someone else changed this at the same moment. Try again.")
     if cause and is_disk_full(cause):
         log.error("The disk is full")

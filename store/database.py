@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any, Literal
 
+from psycopg.errors import DeadlockDetected, ForeignKeyViolation, UniqueViolation
 from sqlalchemy import Engine, create_engine, func, make_url, select, text
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, StatementError
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.exc import StaleDataError
 
 from earmark.ml.errors import EarmarkError
 from earmark.store.broker import Broker
@@ -16,6 +18,7 @@ from earmark.store.settings import Settings
 from earmark.store.streaming import keep_freed_memory
 
 QUERY_TIMEOUT_S = 30
+COLLISIONS = DeadlockDetected, ForeignKeyViolation, StaleDataError, UniqueViolation
 
 
 class Lock(IntEnum):
@@ -81,6 +84,12 @@ def lock(
         text(f"SELECT {take}(:kind, key) FROM unnest(CAST(:keys AS int4[])) AS key"),
         {"kind": kind.value, "keys": sorted(set(keys))},
     )
+
+
+def is_collision(error: BaseException) -> bool:
+    """Whether a transaction failed only because another changed the same rows meanwhile."""
+    cause = error.orig if isinstance(error, StatementError) else error
+    return isinstance(cause, COLLISIONS)
 
 
 def try_shared_lock(session: Session, kind: Lock) -> bool:

@@ -35,7 +35,7 @@ def resume(session: Session, upload: Upload) -> None:
 def cancel(session: Session, upload: Upload) -> None:
     """What is indexed stays. The other files are skipped, and their bytes deleted."""
     if _until_none(session, delete(Job).filter_by(upload_id=upload.id)):
-        session.refresh(upload)
+        session.get(Upload, upload.id, populate_existing=True)  # as its jobs left it
         upload.cancelled = True
         close_upload(session, upload, upload.error or CANCELLED)
         _let_go(session, upload, UploadFile.state.in_(["queued", "indexing"]))

@@ -322,10 +322,7 @@ def upgrade() -> None:
         sa.Column("unpacked_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["collection_id"],
-            ["collections.id"],
-            name=op.f("uploads_collection_id_fkey"),
-            ondelete="CASCADE",
+            ["collection_id"], ["collections.id"], name=op.f("uploads_collection_id_fkey")
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("uploads_pkey")),
     )

@@ -157,9 +157,9 @@ def forget_upload(upload_id: int) -> None:
 
 def _steer(upload_id: int, change: Callable[[Session, Upload], None]) -> UploadSummary:
     with store().transaction() as session:
-        upload = uploads.get_upload(session, upload_id)
-        change(session, upload)
-        return _summary(*uploads.statuses(session, [upload]))
+        change(session, uploads.get_upload(session, upload_id))
+    with store().snapshot() as session:
+        return _summary(*uploads.statuses(session, [uploads.get_upload(session, upload_id)]))
 
 
 def _summary(status: uploads.Status) -> UploadSummary:

@@ -19,9 +19,7 @@ class Upload(Base):
     __tablename__ = "uploads"
 
     id: Mapped[Id]
-    collection_id: Mapped[int] = mapped_column(
-        ForeignKey("collections.id", ondelete="CASCADE"), index=True
-    )
+    collection_id: Mapped[int] = mapped_column(ForeignKey("collections.id"), index=True)
     name: Mapped[str]
     size_bytes: Mapped[int]
     key: Mapped[str | None]  # where its bytes lie in the file store, until they are unpacked

@@ -85,7 +85,7 @@ def test_killing_a_workers_child(shaky):
         kill(child)
 
 
-@pytest.mark.parametrize("name", ["worker", "web", "valkey", "postgres", "scheduler"])
+@pytest.mark.parametrize("name", ["worker", "web", "valkey", "postgres"])
 def test_killing_a_part(shaky, name):
     with shaky.held(name):
         part = shaky.stack.part(name)

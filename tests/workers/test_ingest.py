@@ -1,6 +1,7 @@
 import errno
 import hashlib
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from earmark.ml.errors import ModelError
 from earmark.ml.model import Model
 from earmark.ml.pipeline import analyse
 from earmark.ml.spec import STARTER
-from earmark.store import ingest
+from earmark.store import housekeeping, ingest
 from earmark.store.files import original_key
 from earmark.store.jobs import MAX_ATTEMPTS
 from earmark.workers import intake
@@ -200,6 +201,22 @@ def test_a_file_that_is_under_way_is_not_committed(site, monkeypatch, action):
     site.call("POST", f"{upload}/resume")
     site.work()
     assert states(site.get(upload)) == {"a.wav": {"pause": "indexed", "cancel": "skipped"}[action]}
+
+
+def test_deleting_a_collection_takes_along_an_upload_that_arrives_meanwhile(site, monkeypatch):
+    site.add(wav(), collection="doomed")
+    [doomed] = [each for each in site.get("/collections")["items"] if each["name"] == "doomed"]
+    forget, late = housekeeping.forget, []
+
+    def forget_while_one_arrives(session, upload):
+        if not late:
+            with ThreadPoolExecutor() as pool:
+                late.append(pool.submit(site.send, wav(), collection="doomed").result())
+        forget(session, upload)
+
+    monkeypatch.setattr(housekeeping, "forget", forget_while_one_arrives)
+    site.call("DELETE", f"/collections/{doomed['id']}", 204)
+    site.get(late[0], 404)
 
 
 def test_a_full_disk_refuses_uploads_and_puts_work_off(site, monkeypatch):
