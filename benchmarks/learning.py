@@ -21,8 +21,8 @@ from tests.support import sounds
 from tests.support.stack import CHECKOUT, Stack
 
 POLL_S = 0.05
-# Each taught class is what a built-in detector finds, so that the labels make sense.
-TAUGHT = {"tune": "music", "talk": "speech", "road": "traffic", "throng": "crowd"}
+# Three classes are taught and one is corrected, each with what a built-in detector finds.
+TAUGHT = {f"like {name}": name for name in ("music", "speech", "crowd")} | {"traffic": "traffic"}
 
 
 def call(stack: Stack, method: str, path: str, **options: Any) -> Any:

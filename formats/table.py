@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -121,13 +122,14 @@ def _filled(lines: Iterator[Cells]) -> Iterator[Cells]:
 
 
 def _split(text: str, separator: str) -> Iterator[Cells]:
-    lines = io.StringIO(text, newline="")
-    if separator == "\t":
-        # Audacity and Raven quote nothing, so a stray quote must not swallow the lines below it.
-        for line, row in enumerate(lines, 1):
-            yield line, [_unquoted(cell.strip()) for cell in row.split("\t", MAX_COLUMNS)]
-        return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # Audacity and Raven quote nothing, so their stray quotes must not swallow the lines below.
+    is_plain = separator == "\t" and not _quotes_pair_up(text)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+    )
     line = 1
     try:
         for cells in reader:
@@ -137,9 +139,12 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
         raise TableError(f"Line {line} is too long, or opens a quote that is not closed.") from None
 
 
-def _unquoted(cell: str) -> str:
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return cell[1:-1].replace('""', '"') if is_quoted else cell
+def _quotes_pair_up(text: str) -> bool:
+    try:
+        deque(csv.reader(io.StringIO(text, newline=""), delimiter="\t", strict=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
 
 
 def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:

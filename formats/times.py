@@ -1,6 +1,7 @@
 """Times in a recording, as people write them: `90.5`, `90,5`, `1:30.5`, `0:01:30`, `1m30s`."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from earmark.ml.errors import EarmarkError
@@ -36,7 +37,7 @@ def decimal_mark(texts: Iterable[str], separator: str) -> str:
 
 def parse_seconds(text: str, mark: str = "") -> float:
     """Two fields are minutes and seconds, as on a player. `mark` is the file's `decimal_mark`."""
-    plain = " ".join(text.lower().split())
+    plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     if 0 < len(plain) <= MAX_LENGTH:
         if both := _TWO_WAYS.fullmatch(plain):
             if not mark and both[1] == ",":

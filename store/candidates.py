@@ -21,7 +21,7 @@ from earmark.store.tables.trainings import Training
 from earmark.store.trainings import end_training, label_fingerprints
 
 # Past this many labelled segments in one training, the longest labels are thinned out.
-MOST_SEGMENTS = 100_000
+MOST_SEGMENTS = 60_000
 UNCHANGED = "Skipped: the labels have not changed since the last training."
 
 
@@ -93,7 +93,8 @@ def record_results(session: Session, training: Training, results: Sequence[Resul
     names = {each.id: each.name for each in all_classes(session)}
     results = [result for result in results if result.subject.sound_class.id in names]
     outcomes = []
-    for result in results:
+    # By id, which is the order in which changes of labels lock their classes.
+    for result in sorted(results, key=lambda result: result.subject.sound_class.id):
         class_id, ruling = result.subject.sound_class.id, result.ruling
         tried = {"trained_on": result.subject.fingerprint}
         session.execute(update(SoundClass).filter_by(id=class_id).values(tried))

@@ -31,7 +31,10 @@ def teach(
     white_bank = Bank(bank.places, whiten(bank.features))
     known = replace(rehearsal.examples, features=whiten(rehearsal.examples.features))
     labelled, rows = _labelled_examples(lessons, white_bank)
-    targets = [_presume(lesson, white_bank, known, rehearsal.nothing) for lesson in lessons]
+    targets = [
+        _presume(lesson, white_bank, known, rehearsal.nothing)
+        for lesson in progress(lessons, "Choosing negatives")
+    ]
     weights = np.full(len(known), PRESUMED_WEIGHT, np.float32)
     presumed = replace(
         known, classes=labelled.classes, targets=np.stack(targets, 1), weights=weights

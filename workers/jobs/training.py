@@ -30,6 +30,7 @@ from earmark.workers.scoring import features_of, open_model
 from earmark.workers.work import Work
 
 REPORT_INTERVAL_S = 1
+RUN_CLASSES = 64  # in one run, whose memory grows with its classes
 
 T = TypeVar("T")
 
@@ -54,11 +55,13 @@ def train(work: Work) -> None:
             results.append(result)
         else:
             batches[subject.encoder.key, original].append(subject)
-    for (_, original), batch in batches.items():
-        try:
-            results += _train_run(work, batch, original)
-        except ModelError as error:  # The classes of other encoders go on.
-            results += [Result(subject, Ruling(False, str(error))) for subject in batch]
+    for (_, original), alike in batches.items():
+        for first in range(0, len(alike), RUN_CLASSES):
+            batch = alike[first : first + RUN_CLASSES]
+            try:
+                results += _train_run(work, batch, original)
+            except ModelError as error:  # The classes of other encoders go on.
+                results += [Result(subject, Ruling(False, str(error))) for subject in batch]
 
     with work.finish() as session:
         pointer = locked_pointer(session)

@@ -23,6 +23,10 @@ def test_audacity_with_decimal_commas_frequency_rows_and_points():
     assert read(text) == [("", 1.5, 2.75, '"big frog'), ("", 4, 4, "crow, far")]
 
 
+def test_a_spreadsheets_quotes_hold_tabs_and_line_breaks():
+    assert read('1\t2\t"big\n\tfrog"\n3\t4\tcrow') == [("", 1, 2, "big frog"), ("", 3, 4, "crow")]
+
+
 def test_labels_without_text_take_the_default_class():
     assert read("1\t2\t\n3\t4\n", default_class="owl") == [("", 1, 2, "owl"), ("", 3, 4, "owl")]
 

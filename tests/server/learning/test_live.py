@@ -46,6 +46,8 @@ def test_a_beat_tick_trains_and_promotes_although_workers_are_killed(tmp_path):
         before_the_scores.execute("LOCK TABLE tracks IN SHARE MODE")
         stack.client.put("/api/v1/schedule", json={"cron": "0 0 1 1 *"}).raise_for_status()
         database.execute("UPDATE schedule SET next_run_at = now()")
+        database.execute("UPDATE jobs SET due_at = now() WHERE kind = 'schedule' AND lease IS NULL")
+        wait_for(lambda: any(each["stage"] for each in get("trainings")["items"]), "a training")
         for kind, held in (("train", before_the_model), ("rescore", before_the_scores)):
             kill_the_worker_of(kind)
             assert get("events", q="*") == before
