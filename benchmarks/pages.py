@@ -71,9 +71,11 @@ def search_ms(page: Page) -> float:
     return until(page, HITS_ARE_COMPLETE) - pressed
 
 
-def play_ms(page: Page, url: str) -> float:
-    """From pressing Play until the first sample is due, with nothing fetched ahead."""
-    visit(page, url)
+def play_ms(page: Page) -> float:
+    """From pressing Play until the first sample is due: as soon as the hits appear, while their
+    pictures are still loading, and with nothing fetched ahead."""
+    page.get_by_label("Sounds to find").fill("music")
+    page.keyboard.press("Enter")
     button = page.get_by_role("button", name="Play").nth(3)
     pressed = button.evaluate(
         "(button) => { const now = performance.now(); button.click(); return now; }"
@@ -107,7 +109,7 @@ def main() -> None:
             (f"A {options.hours:g}-hour recording is drawn, from a link", 1000, WINDOW_PX, drawn),
             (f"{HITS} hits are complete, from the search box", 1000, ALL_HITS_PX, search_ms),
             (f"{HITS} hits are complete, from a link", 1000, ALL_HITS_PX, linked),
-            ("A hit starts playing", 300, WINDOW_PX, partial(play_ms, url=search)),
+            ("A hit starts playing", 300, WINDOW_PX, play_ms),
         ]
         print(f"{'With an empty browser cache, while indexing':48}  median     worst    target")
         for title, target_ms, height, measure in cases:

@@ -32,20 +32,25 @@ def test_a_folder_keeps_its_paths_and_brings_its_labels(page, go, get, tmp_path)
     assert (label["recording"], label["start"], label["end"]) == ("pond/day 1/dusk.wav", 1.5, 4)
 
 
-def test_dropped_files_are_uploaded(page, go, get, tmp_path):
-    data = sounds.write(tmp_path / "a.wav", sounds.tone(1, 330, 8000), 8000).read_bytes()
+def test_a_dropped_folder_is_walked_and_its_archive_goes_by_itself(page, go, get, tmp_path):
+    side = tmp_path / "box" / "side a"
+    side.mkdir(parents=True)
+    sounds.write(side / "one.wav", sounds.tone(1, 330))
+    sounds.write(side.parent / "two.wav", sounds.tone(1, 331))
+    zipped = {"three.wav": sounds.write(tmp_path / "three.wav", sounds.tone(1, 332))}
+    sounds.write_zip(side.parent / "more.zip", zipped)
     go("/upload?collection=dropped")
-    carried = page.evaluate_handle(
-        """(bytes) => {
-          const transfer = new DataTransfer();
-          transfer.items.add(new File([new Uint8Array(bytes)], "dropped.wav"));
-          return transfer;
-        }""",
-        list(data),
-    )
-    page.locator(".dropzone").dispatch_event("drop", {"dataTransfer": carried})
-    [recording] = wait_for(lambda: get("/recordings", name="dropped.wav"))
-    assert recording["sha256"] == hashlib.sha256(data).hexdigest()
+    zone = page.locator(".dropzone").bounding_box()
+    carried = {"items": [], "files": [str(side.parent)], "dragOperationsMask": 1}
+    mouse = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        place = {"x": zone["x"] + 20, "y": zone["y"] + 20}
+        mouse.send("Input.dispatchDragEvent", {"type": step, "data": carried, **place})
+
+    for name in ("box.tar", "box/more.zip"):
+        expect(page.locator(".job", has_text=name).get_by_text("done")).to_be_visible()
+    names = {recording["name"] for recording in get("/recordings", collection="dropped")}
+    assert names == {"box/side a/one.wav", "box/two.wav", "three.wav"}
 
 
 def test_an_upload_survives_a_busy_server_a_pause_and_a_reload(page, go, get, tmp_path):

@@ -14,6 +14,14 @@ const clips = new Map();
 let context;
 let current;
 
+// Opening the audio device is the slowest part of a first play, so any earlier key or click does it.
+function openDevice() {
+  if (context) return;
+  context = new AudioContext();
+  context.suspend();
+}
+for (const type of ["keydown", "pointerup"]) addEventListener(type, openDevice, { once: true });
+
 /** The decoded sound of `start` to `end` with its margins, and where in it `start` lies. */
 function load(recordingId, start, end) {
   const from = rounded(Math.max(start - MARGIN_S, 0));
@@ -52,9 +60,8 @@ export async function play(recordingId, start, end, onTime) {
   const playing = current;
   const { signal } = playing;
   const scheduled = [];
-  // Opening the audio device takes a while, in which the first clip can travel.
   preload(recordingId, start, end);
-  context ??= new AudioContext();
+  openDevice();
   context.resume();
 
   const follow = () => {
