@@ -13,7 +13,7 @@ from earmark.ml.training.problem import Problem
 BATCH = 256
 EPOCHS = 10
 RATE = 2e-3
-DECAY = 0.3
+DECAY = 1.0
 INPUT_DROPOUT, UNIT_DROPOUT = 0.3, 0.2
 FEWEST_UPDATES = 300
 

@@ -10,7 +10,7 @@ from earmark.ml.training.folds import FOLDS
 from earmark.ml.training.problem import Problem
 
 GAMMA = 1.0  # The kernel of two typical segments is exp(-GAMMA).
-PENALTY = 0.3
+PENALTY = 3.0
 ROUNDS = 3
 _CHUNK = 4096
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from earmark.ml.encoders.kinds import Encoder
 from earmark.ml.errors import ModelError
-from earmark.ml.networks.weights import Weights, read_weights
+from earmark.ml.networks.weights import Weights
 from earmark.ml.progress import Progress
 from earmark.ml.spec import SPEC_FILE, DetectorSpec, EncoderSpec, ModelSpec, RunSpec, weight_file
 from earmark.ml.training.examples import PRESENT, Examples
@@ -26,6 +26,7 @@ from earmark.ml.training.vocabulary import HEADLINE, SILENCE, WORDS
 
 SCENES_PER_GROUP = 40
 MOST_SCENES = 60_000
+CLIP_WEIGHT = 4  # A real segment counts for this many composed ones.
 REHEARSAL_ROWS = 6000
 # A class's precision is not worth judging on fewer groups than this.
 FEWEST_GROUPS = 10
@@ -70,8 +71,9 @@ def gather(
     folds = folds or deal(sounds, seed)
     count = scenes or min(MOST_SCENES, SCENES_PER_GROUP * len(folds))
     nothing = nothing_examples(encoder, classes, max(200, count // 30), seed)
+    clips = clip_examples(sounds, encoder, classes, folds, progress)
     return Material(
-        clip_examples(sounds, encoder, classes, folds, progress),
+        replace(clips, weights=clips.weights * CLIP_WEIGHT),
         scene_examples(sounds, encoder, classes, folds, count, seed + 1, progress),
         replace(nothing, groups=nothing.groups - 2 * max(count, MOST_SCENES)),
     )
@@ -105,13 +107,15 @@ def keep(out: Path, prefix: str, write: Callable[[Path], None]) -> str:
     """Write a weight file under a key that is made from its content, and return that key."""
     out.mkdir(parents=True, exist_ok=True)
     write(draft := out / "draft")
-    # Not from the file's bytes: its header's order changes from one writing to the next, and a
-    # server encodes its whole archive again for a new key.
-    weights = read_weights(draft)
-    digest = hashlib.sha256(json.dumps([weights.network, weights.settings]).encode())
-    for name in sorted(weights.tensors):
-        digest.update(weights.tensors[name].tobytes())
-    key = f"{prefix}-{digest.hexdigest()[:12]}"
+    # safetensors shuffles its header at each writing. The same weights must make the same file:
+    # under a new key, a server would encode its whole archive again.
+    with draft.open("r+b") as file:
+        length = int.from_bytes(file.read(8), "little")
+        header = json.dumps(json.loads(file.read(length)), sort_keys=True, separators=(",", ":"))
+        file.seek(8)
+        file.write(header.encode().ljust(length))
+        file.seek(0)
+        key = f"{prefix}-{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
     draft.replace(out / weight_file(key))
     return key
 
