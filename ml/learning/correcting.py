@@ -24,8 +24,9 @@ from earmark.ml.training.rehearsal import Rehearsal
 NEW_LANDMARKS = 256  # at labels, and as many again at the rehearsal examples nearest to them
 UNIT_SCALE = 0.3  # how freely the DNN's last layer moves, beside the SVM
 LABEL_WEIGHT = 3.0  # beside a rehearsal example's
-RIDGE = 0.003
-KEEP_FOUND = 0.3  # the cost of lowering a present rehearsal example's logit by 1
+RIDGE = 0.001
+OVERSHOOT = 0.7  # as a share of a mistaken logit
+KEEP_FOUND = 1.0  # the cost of lowering a present rehearsal example's logit by 1
 STEPS = 60
 LEAST_FUSION = 0.1  # A part that the fusion ignores could not carry a correction.
 
@@ -138,7 +139,9 @@ def _correct_one(
     found = torch.tensor(np.r_[np.zeros(count, bool), targets == PRESENT])
     costs = torch.cat([torch.full([count], LABEL_WEIGHT), torch.ones(len(known))])
     learns = (folds[:, None] != torch.arange(FOLDS + 1)) * costs[:, None]
-    weights = _fit(basis, logits, truth, found, learns)
+    # Sounds like a label move less far than the label does, so a mistake is overcorrected.
+    mistaken = torch.cat([(logits[:count] > 0) != (truth[:count] > 0), torch.zeros(len(known))])
+    weights = _fit(basis, logits * (1 + OVERSHOOT * mistaken), truth, found, learns)
 
     changes = basis @ weights
     held_out = (logits + changes[torch.arange(len(folds)), folds]).sigmoid().numpy()

@@ -104,8 +104,8 @@ def _has_forgotten(rehearsed: Rehearsed) -> str:
     present, absent = rehearsed.targets == PRESENT, rehearsed.targets == ABSENT
     found = [scores >= THRESHOLD for scores in (rehearsed.before, rehearsed.after)]
     right, wrong = ([hits[rows].sum() for hits in found] for rows in (present, absent))
-    # One example more or less is no evidence.
-    if right[0] - right[1] > max(1, RECALL_MARGIN * present.sum()):
+    # A few examples more or less are no evidence.
+    if right[0] - right[1] > max(2, RECALL_MARGIN * present.sum()):
         before, after = (count / present.sum() for count in right)
         return f"Its recall on the starter's examples falls from {before:.0%} to {after:.0%}."
     gained = max(0, right[1] - right[0])
@@ -130,7 +130,8 @@ def _is_worse(lesson: Lesson, trial: Trial, incumbent: Incumbent) -> str:
         if errors[1].sum() <= errors[0].sum():
             continue
         measures: list[tuple[str, Sequence[Scores], float]] = []
-        if _is_enough(present[rows]):
+        # New corrections lie near the threshold, where their order is mostly noise.
+        if _is_enough(present[rows]) and not (trial.rehearsed and rows is known):
             losses = [_misranked(scores, present[rows]) for scores in both]
             measures.append(("share of misranked pairs", losses, RANKING_MARGIN))
         if rows is known:

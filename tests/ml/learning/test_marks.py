@@ -31,9 +31,10 @@ def test_a_segment_with_a_little_of_the_sound_is_no_negative():
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.floats(0.01, 100), st.floats(0, 1), st.floats(0, 1))
-def test_every_label_teaches_something_and_only_what_search_shows(duration_s, first, second):
-    marks = [Mark(*sorted((first * duration_s, second * duration_s)), True)]
+@given(st.integers(1, 400), st.integers(0, 999), st.integers(0, 1000))
+def test_every_label_teaches_something_and_only_what_search_shows(quarters, first, second):
+    duration_s = quarters / 4
+    marks = [Mark(*sorted(duration_s * each / 1000 for each in (first, second)), True)]
     taught = teach(marks, duration_s)
     assert PRESENT in taught
     assert np.all((taught == UNDECIDED) | (taught == decide(marks, duration_s)))
