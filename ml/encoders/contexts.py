@@ -48,7 +48,7 @@ class Sif(FrontEnd):
     """24 bands by 30 frames of magnitudes, `step` samples apart, and their sum (eq. 1 to 5)."""
 
     name = "sif"
-    step: int = Field(16, ge=4, le=1024)
+    step: int = Field(default=16, ge=4, le=1024)
     denoise: bool = True
 
     @property

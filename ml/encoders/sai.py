@@ -19,7 +19,6 @@ FRAME = 560  # 35 ms
 LAGS = 561
 LAG_BINS = 16
 MARGINALS = BANDS + LAG_BINS  # Values for each rectangle
-_STROBES = 2  # For each frame and channel
 _TAPS = 751
 # Evenly spaced in equivalent rectangular bandwidths
 CENTRES_HZ = np.geomspace(100 + 228.8, 7500 + 228.8, CHANNELS) - 228.8
@@ -71,10 +70,11 @@ def auditory_images(stretch: Floats, frames: int) -> Floats:
     size = scipy.fft.next_fast_len(len(stretch), real=True)
     filtered = scipy.fft.irfft(scipy.fft.rfft(stretch, size) * _gammatones(size), size)
     activity = np.maximum(filtered, 0, out=filtered)[:, _TAPS:]
-    searched = activity[:, : frames * FRAME].reshape(CHANNELS, frames * _STROBES, -1)
-    strobes = searched.argmax(2) + np.arange(0, frames * FRAME, FRAME // _STROBES)
+    searched = activity[:, : frames * FRAME].reshape(CHANNELS, 2 * frames, -1)
+    strobes = searched.argmax(2) + np.arange(0, frames * FRAME, FRAME // 2)
     after = sliding_window_view(activity, LAGS, axis=1)
-    return sum(after[np.arange(CHANNELS), strobes.T[k::_STROBES]] for k in range(_STROBES))
+    early, late = (after[np.arange(CHANNELS), strobes.T[half::2]] for half in (0, 1))
+    return early + late
 
 
 def marginals(images: Floats, *, whole: bool) -> Floats:
@@ -92,9 +92,9 @@ class Sai(FrontEnd):
     """
 
     name = "sai"
-    frames: int = Field(10, ge=1, le=20)
+    frames: int = Field(default=10, ge=1, le=20)
     rectangles: bool = False
-    loudest: int = Field(14, ge=1)
+    loudest: int = Field(default=14, ge=1)
 
     @property
     def _tiles(self) -> int:

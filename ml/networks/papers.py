@@ -1,5 +1,6 @@
 """The classifiers of Kons and Toledo-Ronen (2013) and of McLoughlin et al. (2015)."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -237,7 +238,7 @@ def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights[..., None]).sum(1) / weights.sum(1, keepdim=True)
 
 
-_PARTS = {
+_PARTS: dict[str, Callable[..., Part]] = {
     part.__name__: part
     for part in (Perceptron, RbfSvm, Mixtures, PairSvm, SparseCode, Alone, Summed, Voting)
 }

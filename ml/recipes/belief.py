@@ -60,10 +60,10 @@ def train_rbm(
 
 
 class Belief(Options):
-    width: int = Field(200, ge=1)
-    layers: int = Field(3, ge=1)
-    epochs: int = Field(40, ge=1)
-    dropout: float = Field(0.0, ge=0, lt=1)
+    width: int = Field(default=200, ge=1)
+    layers: int = Field(default=3, ge=1)
+    epochs: int = Field(default=40, ge=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
     pretrain: bool = True
     scale_factors: bool = True
 

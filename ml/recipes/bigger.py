@@ -1,7 +1,6 @@
-"""The default recipe over a bigger encoder. A tagger's own classes join the starter's."""
+"""The default recipe over a bigger encoder. A tagger brings its own classes too."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,7 +28,7 @@ _SCALE_SCENES = 100
 
 
 class Depth(Scenes):
-    layers: int = Field(2, ge=1)
+    layers: int = Field(default=2, ge=1)
 
 
 @dataclass(frozen=True)
@@ -66,25 +65,22 @@ class Bigger(Default):
 
 
 def _with_tags(spec: ModelSpec, weights: Weights, out: Path) -> ModelSpec:
-    """The trained classes, then those of the starter, then the tags."""
-    starter, labels = read_spec(STARTER), pretrained.tag_labels(weights)
-    for path in STARTER.glob(weight_file("*")):
-        shutil.copyfile(path, out / path.name)
-    trained = {fold(name) for name in spec.classes}
-    classes = spec.classes | {n: d for n, d in starter.classes.items() if fold(n) not in trained}
-
+    """A server keeps its other classes beside a model's, so no tag takes a starter's name."""
+    labels, classes = pretrained.tag_labels(weights), dict(spec.classes)
     tags, settings = Tags(len(labels)), {"classes": len(labels)}
     tags.load_state_dict(
         {n: torch.tensor(weights.tensors[n][: len(labels)]) for n in tags.state_dict()}
     )
     exported = export(tags, "tags", settings, [(torch.zeros(2, spec.encoders[0].size),)])
     run = RunSpec(key=keep(out, "run", exported.write), encoder=spec.encoders[0].key)
-    taken = {fold(word) for name, found in classes.items() for word in (name, *found.aliases)}
+    known = read_spec(STARTER).classes | classes
+    taken = {fold(word) for name, found in known.items() for word in (name, *found.aliases)}
     for output, label in enumerate(labels):
         taken.add(name := _free_name(label, output, taken))
         classes[name] = DetectorSpec(run=run.key, output=output, description=label)
-    encoders, runs = (*starter.encoders, *spec.encoders), (*starter.runs, *spec.runs, run)
-    return write_spec(out, ModelSpec(encoders=encoders, runs=runs, classes=classes))
+    return write_spec(
+        out, ModelSpec(encoders=spec.encoders, runs=(*spec.runs, run), classes=classes)
+    )
 
 
 def _free_name(label: str, output: int, taken: set[str]) -> str:

@@ -24,7 +24,7 @@ from earmark.ml.training.train import gather, write_model
 
 
 class Scenes(Options):
-    scenes: int | None = Field(None, ge=1)
+    scenes: int | None = Field(default=None, ge=1)
 
 
 @dataclass(frozen=True)

@@ -99,8 +99,9 @@ def _fit_svm(examples: Examples) -> RbfSvm:
 
     margins = np.empty(targets.shape)
     for side in _halves(examples):
-        duals = _machines(kernel(points[side], points[side]), targets[side])
-        margins[~side] = kernel(points[~side], points[side]) @ duals[:-1] + duals[-1]
+        learned, rest = points[torch.tensor(side)], points[torch.tensor(~side)]
+        duals = _machines(kernel(learned, learned), targets[side])
+        margins[~side] = kernel(rest, learned) @ duals[:-1] + duals[-1]
     sigmoids = [
         fit_sigmoid(*pair, examples.groups) for pair in zip(margins.T, targets.T, strict=True)
     ]

@@ -37,7 +37,7 @@ class Voter(Options):
     """`codebook` is the number of entries for each rectangle of an auditory image, or 0."""
 
     decision: Literal["energy", "vote", "mean"] = "energy"
-    codebook: int = Field(0, ge=0, le=1024)
+    codebook: int = Field(default=0, ge=0, le=1024)
 
     def fit(self, examples: Examples, contexts: int) -> System:
         """A context is an example of each of its segment's classes, or else of one more: none."""
@@ -71,9 +71,9 @@ class Voter(Options):
 
 
 class Dnn(Voter, Belief):
-    layers: int = Field(2, ge=1)
-    epochs: int = Field(10, ge=1)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    layers: int = Field(default=2, ge=1)
+    epochs: int = Field(default=10, ge=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     scale_factors: bool = False
 
     def fit_contexts(self, inputs: Tensor, truth: Tensor, classes: int) -> Part:

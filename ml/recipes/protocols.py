@@ -59,7 +59,8 @@ def over_splits(
     count: int,
     job: Job,
 ) -> dict[str, splits.Curves]:
-    classes, found = classes or _all_classes(clips), {}
+    classes = classes or _all_classes(clips)
+    found: dict[str, splits.Curves] = {}
     sounds_at = lru_cache(1)(lambda rate: load_sounds(clips, job.progress, rate))
     for name, recipe in recipes.items():
         encoded = splits.prepare(recipe, sounds_at(recipe.sample_rate), classes, job)
@@ -72,7 +73,8 @@ def over_splits(
 def recipes_in_noise(
     recipes: Mapping[str, Recipe], task: Task, noises: Sequence[Path], job: Job
 ) -> dict[str, dict[str, float]]:
-    clips, found = noise.of_one_class(task.test, task.classes), {}
+    clips = noise.of_one_class(task.test, task.classes)
+    found: dict[str, dict[str, float]] = {}
     for name, recipe in recipes.items():
         rate = recipe.sample_rate
         added, test = noise.load_noises(noises, rate), load_sounds(clips, job.progress, rate)

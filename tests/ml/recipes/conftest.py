@@ -1,9 +1,13 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from earmark.cli.main import main
 from tests.support import sounds
+from tests.support.site import Site
 
 RATE = 16_000
 KINDS = {
@@ -35,3 +39,19 @@ def command():
         return result.stderr if fails else result.stdout
 
     return run
+
+
+@pytest.fixture
+def serve(services, tmp_path_factory):
+    """Indexes a recording, and then activates a model folder. Gives the site and the recording."""
+    with Site.running(services, data := tmp_path_factory.mktemp("site")) as site:
+
+        def activate(folder, path):
+            recording = site.upload(path)["files"][0]["recording_id"]
+            archive = Path(shutil.make_archive(data / "model", "zip", folder))
+            model = site.call("POST", "models", data=archive.read_bytes(), status=201).json
+            site.call("POST", f"models/{model['id']}/activate", status=202)
+            site.work()
+            return site, recording
+
+        yield activate

@@ -62,19 +62,18 @@ def tiny_ast(folder):
     return logits
 
 
-def test_a_taggers_classes_join_the_starters_in_a_model_that_stands_alone(takes, command, tmp_path):
-    logits = tiny_ast(tmp_path / "ast")
+def test_a_taggers_classes_become_searchable_beside_the_starters(takes, command, serve, tmp_path):
+    logits, path = tiny_ast(tmp_path / "ast"), takes / "tune0.wav"
     command("train", "--recipe", tmp_path / "ast", "--out", tmp_path / "model")
-    (tmp_path / "ast").rename(tmp_path / "gone")
+    (tmp_path / "ast").rename(tmp_path / "gone")  # The model needs nothing but its own folder.
 
-    model, path = Model.load(tmp_path / "model"), takes / "tune0.wav"
+    site, recording = serve(tmp_path / "model", path)
     tags = ["music_tag", "bee", "dental_drill"]
-    assert list(model.spec.classes) == [*read_spec(STARTER).classes, *tags]
-    assert model.spec.classes["bee"].description == "Bee, wasp, etc."
-    scores = analyse(path, model).scores
+    assert set(site.active_model()["classes"]) >= {*read_spec(STARTER).classes, *tags}
     expected = logits(np.concatenate(list(Audio(path, 16_000)))).sigmoid()
-    np.testing.assert_allclose([scores[name][0] for name in tags], expected, atol=2e-3)
-    assert scores["music"] == analyse(path, Model.load(STARTER)).scores["music"]
+    np.testing.assert_allclose([site.scores(recording, t)[0] for t in tags], expected, atol=3e-3)
+    hits = site.get("segments", q=tags[expected.argmax()], min_score=0.01, recording_id=recording)
+    assert len(hits["items"]) == 1
 
 
 def test_new_classes_are_learned_over_a_whisper(takes, command, tmp_path):

@@ -44,6 +44,15 @@ def test_a_papers_model_scans_and_gives_the_same_in_torch(takes, command, tmp_pa
     np.testing.assert_allclose(network(features)[0, 0], expected, atol=2e-3)
 
 
+def test_the_server_searches_with_a_papers_model(takes, command, serve, tmp_path):
+    recipe = f"mfcc-dnn,{SMALL},pretrain=false"
+    command("train", takes / "manifest.csv", "--recipe", recipe, "--out", tmp_path)
+    site, recording = serve(tmp_path, takes / "whistle7.wav")
+    later = site.upload(takes / "tune7.wav")["files"][0]["recording_id"]
+    for name, expected in ("whistle", recording), ("tune", later):
+        assert [hit["recording_id"] for hit in site.get("events", q=name)["items"]] == [expected]
+
+
 def test_evaluate_trains_a_recipe_and_measures_it_on_the_test_split(takes, command, tmp_path):
     options = "--recipe", "KONS_SVM", "--class", "Tune", "--plot", tmp_path / "det.png"
     report = json.loads(command("evaluate", takes / "manifest.csv", *options, "--format", "json"))
@@ -117,7 +126,8 @@ def test_noise_is_added_at_the_stated_ratio(takes, snr_db):
 def test_a_model_over_the_starters_encoder_shares_its_stored_features(tmp_path):
     key = read_spec(STARTER).encoders[0].key
     weights = read_weights(STARTER / weight_file(key))
-    assert len({keep(tmp_path, "standard", weights.write) for _ in range(6)}) == 1
+    (key,) = {keep(tmp_path, "standard", weights.write) for _ in range(6)}
+    assert read_weights(tmp_path / weight_file(key)).settings == weights.settings
 
 
 @pytest.mark.parametrize(
