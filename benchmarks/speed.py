@@ -2,7 +2,7 @@
 
 Both get every core, one process on each, and the same decoder. Neither's start-up is timed.
 
-python -m benchmarks.speed [--hours 2] [--rounds 3]"""
+python -m benchmarks.speed [--hours 2] [--rounds 3] [--ways zip deflated-zip files]"""
 
 import argparse
 import itertools
@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,11 +49,19 @@ def copies(original, count):
     return paths
 
 
-def zipped(paths, path, compression=zipfile.ZIP_STORED):
+def zipped(paths, compression):
+    path = paths[0].with_name("upload.zip")
     with zipfile.ZipFile(path, "w", compression, compresslevel=1) as archive:
         for member in paths:
             archive.write(member, member.name)
-    return path
+    return [path]
+
+
+WAYS = {
+    "zip": partial(zipped, compression=zipfile.ZIP_STORED),
+    "deflated-zip": partial(zipped, compression=zipfile.ZIP_DEFLATED),
+    "files": list,
+}
 
 
 def run_peer(path):
@@ -61,22 +70,27 @@ def run_peer(path):
     return len(peer[0].scores(Audio(path, RATE))["applause"])
 
 
-def time_earmark(stack, archive, count):
-    name = f"round {next(serials)}"
-    started = time.perf_counter()
-    with archive.open("rb") as file:
+def send(stack, path, collection):
+    with path.open("rb") as file:
         sent = stack.client.post(
             "/api/v1/uploads",
-            params={"name": archive.name, "collection": name},
+            params={"name": path.name, "collection": collection},
             content=iter(lambda: file.read(1 << 20), b""),
-            headers={"Content-Length": str(archive.stat().st_size)},
+            headers={"Content-Length": str(path.stat().st_size)},
         )
-    address = f"/api/v1/uploads/{sent.raise_for_status().json()['id']}"
-    while (upload := stack.client.get(address).json())["state"] in ("queued", "indexing"):
-        time.sleep(0.05)
+    return f"/api/v1/uploads/{sent.raise_for_status().json()['id']}"
+
+
+def time_earmark(stack, uploads, count):
+    name, states = f"round {next(serials)}", []
+    started = time.perf_counter()
+    for address in [send(stack, path, name) for path in uploads]:
+        while (upload := stack.client.get(address).json())["state"] in ("queued", "indexing"):
+            time.sleep(0.1)
+        states += [file["state"] for file in upload["files"]]
     hits = stack.client.get("/api/v1/segments", params={"q": "applause", "collection": name})
     seconds = time.perf_counter() - started
-    assert [file["state"] for file in upload["files"]] == ["indexed"] * count, upload
+    assert states == ["indexed"] * count, states
     assert hits.json()["items"]
     return seconds
 
@@ -85,10 +99,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--deflate", action="store_true", help="compress the zip")
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=["zip", "files"])
+    parser.add_argument("--codecs", nargs="+", choices=["wav", "mp3"], default=["wav", "mp3"])
     options = parser.parse_args()
     count, cores = round(options.hours * 3600 / FILE_S), cpu_count()
-    compression = zipfile.ZIP_DEFLATED if options.deflate else zipfile.ZIP_STORED
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with (
         tempfile.TemporaryDirectory() as name,
@@ -100,21 +114,21 @@ def main():
         sounds.write(folder / "original.mp3", samples)
         warm_up = copies(folder / "original.mp3", cores)
         pool.map(run_peer, warm_up, 1)
-        time_earmark(stack, zipped(warm_up, folder / "upload.zip"), cores)
-        for suffix in "wav", "mp3":
+        time_earmark(stack, warm_up, cores)
+        for suffix, way in itertools.product(options.codecs, options.ways):
             ours, theirs = [], []
             for _ in range(options.rounds):
                 paths = copies(folder / f"original.{suffix}", count)
-                archive = zipped(paths, folder / "upload.zip", compression)
+                uploads = WAYS[way](paths)
                 os.sync()
-                ours.append(time_earmark(stack, archive, count))
+                ours.append(time_earmark(stack, uploads, count))
                 os.sync()
                 started = time.perf_counter()
                 pool.map(run_peer, paths, 1)
                 theirs.append(time.perf_counter() - started)
             ratios = sorted(b / a for a, b in zip(ours, theirs, strict=True))
             print(
-                f"{suffix.upper()}, {count * FILE_S / 3600:g} h, {cores} cores: "
+                f"{suffix.upper()} as {way}, {count * FILE_S / 3600:g} h, {cores} cores: "
                 f"Earmark {statistics.median(ours):.2f} s, "
                 f"YAMNet {statistics.median(theirs):.2f} s, "
                 f"{statistics.median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})",

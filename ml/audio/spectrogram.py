@@ -34,7 +34,7 @@ def from_sound(
     """[width, height]"""
     sound = _padded(path, start_s - FRAME_S, end_s + FRAME_S, seek_table)
     column_s = (end_s - start_s) / width
-    frames = min(math.ceil(column_s / FRAME_S * 2), MAX_FRAMES // width)
+    frames = max(1, min(math.ceil(column_s / FRAME_S * 2), MAX_FRAMES // width))
     centres_s = FRAME_S + (np.arange(width * frames) + 0.5) * column_s / frames
     return spectrum.levels(sound, RATE, centres_s.reshape(width, -1) * RATE, height)
 
