@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from earmark.ml.learning.evidence import Bank, Lesson, Rehearsed, Trial, all_places
+from earmark.ml.learning.gate import has_forgotten
 from earmark.ml.networks.heads import Heads
 from earmark.ml.networks.weights import Weights
 from earmark.ml.progress import Progress
@@ -27,6 +28,8 @@ LABEL_WEIGHT = 3.0  # beside a rehearsal example's
 RIDGE = 0.001
 OVERSHOOT = 0.7  # as a share of a mistaken logit
 KEEP_FOUND = 1.0  # the cost of lowering a present rehearsal example's logit by 1
+FORCES = (1.0, 0.15)  # A correction that costs too much elsewhere is tried again, more gently.
+MOST_LIFT, SPARED_RECALL = 0.5, 0.01
 STEPS = 60
 LEAST_FUSION = 0.1  # A part that the fusion ignores could not carry a correction.
 
@@ -67,11 +70,17 @@ def correct(
     told, anchors, trials = described(labelled), described(known), []
     for output in progress(range(len(lessons)), "Correcting the detectors"):
         own = _Rows(told.basis[rows[output]], told.logits[rows[output]])
-        change, trial = _correct_one(output, lessons[output], own, anchors, rehearsal)
+        for force in FORCES:
+            change, lift, trial = _correct_one(
+                output, lessons[output], own, anchors, rehearsal, force
+            )
+            if trial.rehearsed and not has_forgotten(trial.rehearsed):
+                break
         heads.dnn.output.weight[output] += change[:-added] * unit_scale / heads.fusion[0, output]
         heads.svm.margins.weight[output, -added:] = (
             whiten @ change[-added:] / heads.fusion[1, output]
         )
+        heads.fusion[2, output] += lift
         trials.append(trial)
     return Fit(heads, settings, np.empty((3, 0, len(lessons)), np.float32)), trials
 
@@ -122,9 +131,10 @@ def _among(points: Tensor) -> Tensor:
 
 
 def _correct_one(
-    output: int, lesson: Lesson, own: _Rows, anchors: _Rows, rehearsal: Rehearsal
-) -> tuple[Tensor, Trial]:
-    """The weights of the change that all rows teach, and how those that left a fold out fared."""
+    output: int, lesson: Lesson, own: _Rows, anchors: _Rows, rehearsal: Rehearsal, force: float
+) -> tuple[Tensor, float, Trial]:
+    """The weights of the change that all rows teach, the fusion's new offset beside the old, and
+    how the changes that left a fold out fared."""
     known, original = rehearsal.examples, anchors.logits[:, output]
     if is_labelled := lesson.name in known.classes:
         column = known.classes.index(lesson.name)
@@ -137,14 +147,16 @@ def _correct_one(
     logits = torch.cat([own.logits[:, output], anchored])
     truth = torch.cat([torch.tensor(lesson.labelled.present).float(), before])
     found = torch.tensor(np.r_[np.zeros(count, bool), targets == PRESENT])
-    costs = torch.cat([torch.full([count], LABEL_WEIGHT), torch.ones(len(known))])
+    costs = torch.cat([torch.full([count], force * LABEL_WEIGHT), torch.ones(len(known))])
     learns = (folds[:, None] != torch.arange(FOLDS + 1)) * costs[:, None]
     # Sounds like a label move less far than the label does, so a mistake is overcorrected.
     mistaken = torch.cat([(logits[:count] > 0) != (truth[:count] > 0), torch.zeros(len(known))])
-    weights = _fit(basis, logits * (1 + OVERSHOOT * mistaken), truth, found, learns)
+    weights = _fit(basis, logits * (1 + force * OVERSHOOT * mistaken), truth, found, learns)
 
     changes = basis @ weights
-    held_out = (logits + changes[torch.arange(len(folds)), folds]).sigmoid().numpy()
+    unseen = logits + changes[torch.arange(len(folds)), folds]
+    lift = _lift(logits[found], unseen[found])
+    changes, held_out = changes + lift, (unseen + lift).sigmoid().numpy()
     nothing = torch.tensor(rehearsal.nothing)
     trial = Trial(
         held_out[:count],
@@ -159,7 +171,14 @@ def _correct_one(
         ),
         logits[:count].sigmoid().numpy(),
     )
-    return weights[:, FOLDS], trial
+    return weights[:, FOLDS], lift, trial
+
+
+def _lift(before: Tensor, after: Tensor) -> float:
+    """What to add to every logit, so that nearly as many present examples are found as before."""
+    if (hits := int((before >= 0).sum()) - int(SPARED_RECALL * len(before))) <= 0:
+        return 0.0
+    return float((1e-3 - after.topk(hits).values[-1]).clamp(0, MOST_LIFT))
 
 
 def _fit(basis: Tensor, logits: Tensor, truth: Tensor, found: Tensor, learns: Tensor) -> Tensor:

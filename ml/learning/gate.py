@@ -38,7 +38,7 @@ def rule(
     objection = (
         _hears_nothing(trial)
         or _is_guessing(lesson, trial)
-        or (_has_forgotten(trial.rehearsed) if trial.rehearsed else _misses_examples(lesson, trial))
+        or (has_forgotten(trial.rehearsed) if trial.rehearsed else _misses_examples(lesson, trial))
         or (incumbent and _is_worse(lesson, trial, incumbent))
     )
     if objection:
@@ -100,7 +100,8 @@ def _misses_examples(lesson: Lesson, trial: Trial) -> str:
     return ""
 
 
-def _has_forgotten(rehearsed: Rehearsed) -> str:
+def has_forgotten(rehearsed: Rehearsed) -> str:
+    """What a correction has cost on the starter's examples, if that is too much."""
     present, absent = rehearsed.targets == PRESENT, rehearsed.targets == ABSENT
     found = [scores >= THRESHOLD for scores in (rehearsed.before, rehearsed.after)]
     right, wrong = ([hits[rows].sum() for hits in found] for rows in (present, absent))

@@ -54,7 +54,7 @@ def _absorb(heads: Heads, whiten: Whitening) -> None:
     """Make the whitening a part of the first layers, so that they take features as stored."""
     for layer in (heads.dnn.hidden, heads.svm.project):
         layer.weight.copy_((layer.weight @ torch.tensor(whiten.matrix).T).half())
-        layer.bias -= layer.weight @ torch.tensor(whiten.mean)
+        layer.bias.sub_(layer.weight @ torch.tensor(whiten.mean))
 
 
 def _labelled_examples(
