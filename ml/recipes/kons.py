@@ -123,10 +123,12 @@ class Gmm(Options):
     def fit(self, examples: Examples, contexts: int) -> System:
         features = torch.tensor(examples.features).float()
         size, classes = features.shape[1], len(examples.classes)
-        mixtures = Mixtures(size, COMPONENTS, classes, max(GAUSSIANS))
+        # Few rows cannot show the spread along many axes.
+        rank = int(np.clip(len(features) // _ROWS_PER_GAUSSIAN, 2, COMPONENTS))
+        mixtures = Mixtures(size, rank, classes, max(GAUSSIANS))
         mixtures.scaling.fit(features.mean(0), features.std(0, correction=0))
         scaled = mixtures.scaling(features)
-        mixtures.project.weight.copy_(principal_axes(scaled, COMPONENTS, whitening=0).half())
+        mixtures.project.weight.copy_(principal_axes(scaled, rank, whitening=0).half())
         points = mixtures.project(scaled).numpy()
         sizes = _choose_sizes(points, examples)
 

@@ -45,6 +45,13 @@ def test_mixtures_get_enough_gaussians_for_a_class_of_several_clusters():
     assert np.mean((scores > 0) == truth) > 0.95
 
 
+def test_mixtures_learn_from_fewer_rows_than_components():
+    truth = np.arange(80) % 2 == 0
+    features = np.random.default_rng(0).normal(size=(80, 192)) + truth[:, None]
+    system = kons.Gmm().fit(examples_of(features[:30], [truth[:30]]), 1)
+    assert np.mean((scores_of(system, features[30:])[:, 0] > 0) == truth[30:]) > 0.9
+
+
 def test_a_rare_class_weighs_as_much_as_the_rest_in_the_dnn():
     """Nothing tells the rows apart, so the best answer is 0.5, not the class's share."""
     features = np.zeros((256, 4))
