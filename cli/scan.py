@@ -158,7 +158,7 @@ def _events(found: Analysis, threshold: float) -> Rows:
 
 
 def _segments(found: Analysis) -> Rows:
-    columns = [*segment_bounds(found.info.duration_s), *found.scores.values()]
+    columns: list[np.ndarray] = [*segment_bounds(found.info.duration_s), *found.scores.values()]
     return map(np.ndarray.tolist, np.column_stack(columns).round(4))
 
 

@@ -64,7 +64,7 @@ class Model:
         self, encoder_key: str, features: NDArray[np.floating], part: str = "fused"
     ) -> Scores:
         """A track for each class that uses this encoder. Only `fused` gives probabilities."""
-        scores = {}
+        scores: Scores = {}
         for run in self.spec.runs:
             outputs = {name: d.output for name, d in self.spec.classes.items() if d.run == run.key}
             if run.encoder == encoder_key and outputs:

@@ -16,7 +16,7 @@ def segment_count(duration_s: float) -> int:
 
 def segment_bounds(duration_s: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The start and the end of every segment, in seconds."""
-    starts = np.arange(segment_count(duration_s)) * HOP_S
+    starts = np.arange(segment_count(duration_s), dtype=np.float64) * HOP_S
     return starts, np.minimum(starts + WINDOW_S, duration_s)
 
 

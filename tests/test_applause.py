@@ -20,7 +20,7 @@ NAMES = ["radio/talk.wav", "radio/gala.mp3", "concert.flac", "news.mp4"]
 def synthesised(rng):
     seed, (first_s, claps_s) = int(rng.integers(1 << 30)), rng.uniform(10, 20, 2)
     parts = [
-        sounds.melody(first_s, seed=seed),
+        sounds.melody(first_s, seed=seed) / 2,  # As loud as the claps
         sounds.claps(claps_s, seed=seed),
         sounds.silence(6),
         sounds.noise(8, seed=seed),

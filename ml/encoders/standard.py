@@ -18,7 +18,7 @@ BATCH = 48
 
 def student_inputs(blocks: Floats, first: NDArray[np.int64]) -> tuple[NDArray[Any], ...]:
     """What the student takes for the segments that start at the blocks `first`."""
-    segments = blocks[first[:, None] + [0, 1]].reshape(len(first), -1, mel.BANDS)
+    segments = blocks[np.stack([first, first + 1], 1)].reshape(len(first), -1, mel.BANDS)
     return mel.relative(blocks), blocks.max(axis=(1, 2)), first, texture(segments)
 
 

@@ -1,6 +1,7 @@
 """Trains the student to say what its teachers say."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -57,12 +58,13 @@ def distil(lessons: Lessons, updates: int, device: str, progress: Progress) -> S
     student = Student(lessons.texture.shape[1], WHOLE_SIZE)
     student.texture.fit(lessons.texture)
     layers = [layer for layer in student.modules() if isinstance(layer, Layer)]
-    convolutions = [layer.conv for layer in layers]
-    norms = [nn.BatchNorm2d(layer.conv.out_channels) for layer in layers]
+    convolutions = [cast(nn.Conv2d, layer.conv) for layer in layers]
+    norms = [nn.BatchNorm2d(convolution.out_channels) for convolution in convolutions]
     for layer, norm in zip(layers, norms, strict=True):
         layer.conv = nn.Sequential(layer.conv, norm)
     narrator = nn.Linear(student.block.in_features // 2, STEP_SIZE)
-    both = nn.ModuleList([student, narrator]).to(device, memory_format=torch.channels_last)
+    both = nn.ModuleList([student, narrator]).to(device)
+    both.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     matrices = [weight for weight in both.parameters() if weight[0].numel() > 2]
     others = [weight for weight in both.parameters() if weight[0].numel() <= 2]
     optimisers = [Muon(matrices, RATE, 0.05), torch.optim.Adam(others, RATE)]
@@ -80,7 +82,7 @@ def distil(lessons: Lessons, updates: int, device: str, progress: Progress) -> S
     student.eval()
     for layer, convolution, norm in zip(layers, convolutions, norms, strict=True):
         layer.conv = fuse_conv_bn_eval(convolution, norm)
-    return student.to("cpu", memory_format=torch.contiguous_format)
+    return student.cpu().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
 
 
 def export_student(student: Student, lessons: Lessons) -> Weights:

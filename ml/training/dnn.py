@@ -1,5 +1,7 @@
 """Trains the DNN as one narrow network for each fold, side by side. Their mean is one wide one."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -32,15 +34,12 @@ def fit_dnn(dnn: Dnn, problem: Problem, progress: Progress) -> Tensor:
     with torch.no_grad():
         dnn.output.weight.zero_()
         dnn.output.bias.fill_(-3)
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": [dnn.hidden.weight]},
-            {"params": [dnn.output.weight], "weight_decay": DECAY * FOLDS},
-            {"params": [dnn.hidden.bias, dnn.output.bias], "weight_decay": 0},
-        ],
-        weight_decay=DECAY,
-        fused=True,
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": [dnn.hidden.weight], "weight_decay": DECAY},
+        {"params": [dnn.output.weight], "weight_decay": DECAY * FOLDS},
+        {"params": [dnn.hidden.bias, dnn.output.bias], "weight_decay": 0},
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, [RATE, RATE / FOLDS, RATE], updates, pct_start=0.1, cycle_momentum=False
     )

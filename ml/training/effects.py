@@ -24,7 +24,7 @@ def gain(decibels: float) -> float:
 
 def unit(samples: Floats) -> Floats:
     """The same sound with a root mean square of 1."""
-    return samples / (np.sqrt(samples @ samples / len(samples)) + np.float32(1e-12))
+    return samples / np.float32(np.sqrt(samples @ samples / len(samples)) + 1e-12)
 
 
 def band(low_hz: float, high_hz: float, order: int) -> Floats:

@@ -87,6 +87,9 @@ class Composer:
             scene = self._mixture(scene, self._layer())
         elif kind < 0.48:
             scene = self._sequence(scene, self._layer())
+        elif kind < 0.56:
+            pause = Scene(effects.coloured_noise(rng) * gain(rng.uniform(-100, -20)))
+            scene = self._sequence(*((scene, pause) if kind < 0.52 else (pause, scene)))
         scene = replace(scene, samples=effects.recorded(scene.samples, rng))
         return self._short(scene) if kind > 0.96 else scene
 

@@ -24,7 +24,7 @@ def rows(result):
 @pytest.fixture
 def show(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    parts = [sounds.melody(15), sounds.claps(12), sounds.silence(10)]
+    parts = [sounds.melody(15) / 2, sounds.claps(15), sounds.silence(7)]
     return sounds.write(tmp_path / "=show.flac", np.concatenate(parts))
 
 
@@ -33,7 +33,7 @@ def test_scan_prints_events_and_keeps_names_from_running_as_formulas(show):
     assert (result.exit_code, result.stdout.splitlines()[0]) == (0, "file,class,start,end,score")
     (event,) = [row for row in rows(result) if row["class"] == "applause"]
     assert event["file"] == "'=show.flac"
-    assert [float(event["start"]), float(event["end"])] == pytest.approx([15, 27], abs=2.5)
+    assert [float(event["start"]), float(event["end"])] == pytest.approx([15, 30], abs=2.5)
 
 
 def test_scan_prints_segments(show):

@@ -46,7 +46,9 @@ def fill(site):
 
 
 def answers(site):
-    return {path: site.client.get(f"/api/v1{path}").json for path in PATHS}
+    found = {path: site.client.get(f"/api/v1{path}").json for path in PATHS}
+    del found[PATHS[-1]]["classes"]  # A later starter may bring more.
+    return found
 
 
 def main():

@@ -16,7 +16,7 @@ def examples():
     rng = np.random.default_rng(0)
     features, rows = rng.normal(size=(1000, 8)), np.arange(1000)
     one_take = (rows % FOLDS == 0) & (rows < 40)
-    features[one_take, 7] += 6
+    features[one_take] = features[one_take] / 3 + 2
     truths = [np.hypot(*features.T[:2]) < 0.9, features[:, 2] > 0.5, rng.random(1000) < 0.3]
     targets = np.stack([*truths, one_take], 1).astype(np.int8)
     targets[500:, 1] = UNKNOWN
