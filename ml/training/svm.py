@@ -10,7 +10,7 @@ from earmark.ml.training.folds import FOLDS
 from earmark.ml.training.problem import Problem
 
 GAMMA = 1.0  # The kernel of two typical segments is exp(-GAMMA).
-PENALTY = 3.0
+PENALTY = 4e-5  # For each row, as many rows are mostly variations on the same sounds.
 ROUNDS = 3
 _CHUNK = 4096
 
@@ -37,7 +37,8 @@ def fit_svm(svm: Svm, problem: Problem, progress: Progress) -> Tensor:
     """Returns each fold's machines' margins for all rows. Far from every landmark, a margin is -1:
     a sound unlike any that was learned belongs to no class."""
     among = _place_landmarks(svm, problem)
-    penalty = PENALTY * (among + 1e-3 * torch.eye(len(among), device=among.device))
+    among.diagonal().add_(1e-3)
+    penalty = PENALTY * problem.weights.sum().clamp(min=1000) * among
     kernels = [svm.kernel(rows) for rows in problem.features.split(_CHUNK)]
     chunks = [slice(k * _CHUNK, (k + 1) * _CHUNK) for k in range(len(kernels))]
     # Most rows soon lie outside the margin, and stop adding to the curvature.
