@@ -31,7 +31,7 @@ def analyse(
     for spec in model.spec.encoders:
         encoder = model.encoder(spec.key)
         audio = Audio(path, encoder.sample_rate)
-        peaks: list[NDArray[np.float32]] = []
+        peaks = bytearray()
         for batch in encoder.encode(_noting_peaks(audio, encoder.sample_rate, peaks)):
             features = batch.astype(np.float16)  # As stored, so that rescoring gives the same.
             if on_features:
@@ -41,7 +41,7 @@ def analyse(
     return Analysis(
         audio.info,
         {name: np.concatenate(tracks[name]) for name in model.spec.classes},
-        np.minimum(np.concatenate(peaks), 1).astype(np.float16),
+        np.frombuffer(peaks, np.float16),
     )
 
 
@@ -52,15 +52,20 @@ def encode(path: Path, model: Model, encoder_key: str) -> Features:
 
 
 def _noting_peaks(
-    chunks: Chunks, sample_rate: int, peaks: list[NDArray[np.float32]]
+    chunks: Chunks, sample_rate: int, peaks: bytearray
 ) -> Iterator[NDArray[np.float32]]:
-    """Passes the chunks on, and adds the waveform's envelope to `peaks`."""
+    """Passes the chunks on, and adds the waveform's envelope to `peaks`, as float16."""
+
+    def note(magnitudes: NDArray[np.float32]) -> None:
+        found = np.maximum.reduceat(magnitudes, np.arange(0, len(magnitudes), step))
+        peaks.extend(np.minimum(found, 1).astype(np.float16).tobytes())
+
     step = sample_rate // PEAKS_PER_S
     rest = np.empty(0, np.float32)
     for chunk in chunks:
         rest = np.concatenate([rest, np.abs(chunk)])
         whole = len(rest) // step * step
-        peaks.append(np.maximum.reduceat(rest[:whole], np.arange(0, whole, step)))
+        note(rest[:whole])
         rest = rest[whole:]
         yield chunk
-    peaks.append(rest.max(keepdims=True) if len(rest) else rest)
+    note(rest)

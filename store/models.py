@@ -155,7 +155,8 @@ def read_rehearsal_of(files: Files, encoder_key: str) -> Rehearsal:
     if not files.exists(key):
         raise ModelError(
             f"Nothing can be learned with the encoder {encoder_key}: its model came without "
-            f"{rehearsal_file(encoder_key)}. Import the whole folder that `earmark train` wrote."
+            f"{rehearsal_file(encoder_key)}. Import a whole folder from the default recipe or an "
+            "hf: one; the papers' recipes do not learn from labels."
         )
     with files.local(key) as path:
         return read_rehearsal(path)

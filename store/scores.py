@@ -33,13 +33,13 @@ def write_tracks(
     for detector_id, track in scores.items():
         packed = pack(track)
         peak = int(packed.max())
-        tracks.append((content_id, detector_id, peak, packed.tolist()))
+        tracks.append((content_id, detector_id, peak, packed))
         if peak / SCALE >= THRESHOLD:
             # From the rounded scores, so that stored events equal those found at query time.
             found = find_events(unpack(packed), duration_s)
             columns = found.starts_s.tolist(), found.ends_s.tolist(), pack(found.scores).tolist()
             events += [(content_id, detector_id, *event) for event in zip(*columns, strict=True)]
-    copy_rows(session, "tracks", TRACK_TYPES, tracks)
+    copy_rows(session, "tracks", TRACK_TYPES, ((*row, packed.tolist()) for *row, packed in tracks))
     if events:
         copy_rows(session, "events", EVENT_TYPES, events)
 

@@ -6,7 +6,6 @@ from sqlalchemy.dialects import postgresql
 
 revision = "0001"
 down_revision = None
-
 MOMENT = sa.DateTime(timezone=True)
 
 
