@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from earmark.formats.table import Row, TableError, column_named, read_table
 from earmark.formats.times import TimeError, decimal_mark, parse_seconds
@@ -45,9 +46,7 @@ def _clip(row: Row, folder: Path, mark: str) -> Clip:
             )
         if not cells["path"]:
             raise TableError("The path is empty.")
-        path = folder / cells["path"].replace("\\", "/")
-        if not path.is_file():
-            raise TableError(f"There is no file {path}.")
+        path = _find(folder, cells["path"].replace("\\", "/"))
         split = _SPLITS.get(cells.get("split", "").lower())
         if split is None:
             raise TableError(f'The split is "{cells["split"]}". Write train or test.')
@@ -60,7 +59,7 @@ def _clip(row: Row, folder: Path, mark: str) -> Clip:
     return Clip(
         path=path.resolve(),
         labels=_names(cells["labels"]),
-        group=cells.get("group", "").casefold(),
+        group=_folded(cells.get("group", "")),
         unknown=_names(cells.get("unknown", "")),
         split=split,
         start_s=start_s,
@@ -69,8 +68,20 @@ def _clip(row: Row, folder: Path, mark: str) -> Clip:
     )
 
 
+def _find(folder: Path, name: str) -> Path:
+    """Macs spell an accented letter with two characters, and other systems with one."""
+    for spelling in (name, normalize("NFC", name), normalize("NFD", name)):
+        if (folder / spelling).is_file():
+            return folder / spelling
+    raise TableError(f"There is no file {folder / name}.")
+
+
+def _folded(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f]", " ", normalize("NFC", text.casefold())).split())
+
+
 def _names(cell: str) -> frozenset[str]:
-    return frozenset(" ".join(name.split()) for name in re.split("[;,|]", cell.casefold())) - {""}
+    return frozenset(map(_folded, re.split("[;,|]", cell))) - {""}
 
 
 def _grouped(clips: list[Clip]) -> list[Clip]:

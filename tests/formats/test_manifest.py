@@ -81,3 +81,12 @@ def test_only_a_licence_that_says_so_allows_commercial_use(read):
     rows = "".join(f"takes/a.wav,dog,{licence}\n" for licence in free + others)
     clips = read("path,labels,License\n" + rows)
     assert [clip.licence for clip in clips if clip.allows_commercial_use] == free
+
+
+@pytest.mark.parametrize("on_disk", ["\u00e9", "e\u0301"])
+@pytest.mark.parametrize("typed", ["\u00e9", "e\u0301"])
+def test_an_accent_is_the_same_in_either_spelling(read, tmp_path, on_disk, typed):
+    (tmp_path / f"caf{on_disk}.wav").touch()
+    (clip,) = read(f"path,labels\ncaf{typed}.wav,Caf{typed}")
+    assert clip.path.samefile(tmp_path / f"caf{on_disk}.wav")
+    assert clip.labels == {"caf\u00e9"}
