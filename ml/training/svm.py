@@ -69,6 +69,6 @@ def fit_svm(svm: Svm, problem: Problem, progress: Progress) -> Tensor:
     for _ in progress(range(ROUNDS), "Training the SVM"):
         search.step(loss)
     weights = conditioner @ free
-    svm.margins.weight.copy_(weights.unflatten(1, (FOLDS, -1)).mean(1).T)
+    svm.margins.weight.copy_(weights.unflatten(1, (FOLDS, -1)).mean(1).T.half())
     svm.margins.bias.fill_(-1)
     return torch.cat([margins(kernel, weights) for kernel in kernels])

@@ -62,8 +62,8 @@ def claps(seconds, rate=RATE, seed=0):
         pauses = rng.uniform(0.2, 0.32) * rng.normal(1, 0.08, int(seconds * 6) + 2)
         times = np.cumsum(pauses) - rng.uniform(0, pauses[0])
         times = times[times < seconds]
-        pitch = np.exp(rng.uniform(np.log(800), np.log(2400)))
-        hands = rng.uniform(0.2, 1) ** 2 / np.hypot(1, 2 * (hertz / pitch - pitch / hertz))
+        pitch = np.exp(rng.uniform(np.log(700), np.log(1800)))
+        hands = rng.uniform(0.2, 1) ** 2 / np.hypot(1, 3 * (hertz / pitch - pitch / hertz))
         bursts = rng.normal(size=(len(times), len(age))) * np.exp(-age / 0.003)
         bursts = np.fft.irfft(np.fft.rfft(bursts) * hands, len(age))
         for start, burst in zip((times * rate).astype(int), bursts, strict=True):
