@@ -116,6 +116,15 @@ def _coded(samples: Floats, rng: Generator) -> Floats:
     return np.resize(soundfile.read(file, dtype="float32")[0], LENGTH)
 
 
+def _dropped(samples: Floats, rng: Generator) -> Floats:
+    """With up to 0.7 s of digital silence, from a dropout or a hard edit at either end."""
+    length = int(np.exp(rng.uniform(np.log(0.03), np.log(0.7))) * SAMPLE_RATE)
+    start = rng.choice([0, LENGTH - length, rng.integers(LENGTH - length)])
+    return np.concatenate(
+        [samples[:start], np.zeros(length, np.float32), samples[start + length :]]
+    )
+
+
 def recorded(samples: Floats, rng: Generator) -> Floats:
     """The sound as some recording chain would have kept it, at any usual level."""
     samples = unit(samples)
@@ -138,4 +147,6 @@ def recorded(samples: Floats, rng: Generator) -> Floats:
         samples = _companded(samples)
     elif line > 0.96:
         samples = _coded(samples, rng)
+    if rng.random() < 0.12:
+        samples = _dropped(samples, rng)
     return unit(samples) * gain(rng.uniform(-64, -12))

@@ -159,3 +159,11 @@ def test_a_damaged_model_is_refused_with_its_cause(starter, tmp_path):
     (folder / "model.json").write_text(json.dumps(spec | {"format": 2}))
     with pytest.raises(ModelError, match="format"):
         Model.load(folder)
+
+
+@pytest.mark.parametrize("start_s", [0, 2, 4.9])
+def test_a_dropout_does_not_hide_a_sound(starter, start_s):
+    for name, make in ("applause", sounds.claps), ("music", sounds.melody):
+        samples = make(5, RATE)
+        samples[round(start_s * RATE) :][: RATE // 10] = 0
+        assert score_sound(starter, samples)[name][0] >= 0.5

@@ -69,7 +69,7 @@ def claps(seconds, rate=RATE, seed=0):
         for start, burst in zip((times * rate).astype(int), bursts, strict=True):
             sound[start : start + len(age)] += burst
     room = rng.normal(size=rate // 2) * np.exp(-np.arange(rate // 2) / (0.12 * rate))
-    room[0] = 1.5 * np.linalg.norm(room)
+    room[0] = 0.8 * np.linalg.norm(room)
     sound = oaconvolve(sound, room.astype(np.float32))[: round(seconds * rate)]
     return sound * np.float32(0.7 / np.abs(sound).max(initial=1e-6))
 
