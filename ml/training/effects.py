@@ -119,7 +119,7 @@ def _coded(samples: Floats, rng: Generator) -> Floats:
 def _dropped(samples: Floats, rng: Generator) -> Floats:
     """With up to 0.7 s of digital silence, from a dropout or a hard edit at either end."""
     length = int(np.exp(rng.uniform(np.log(0.03), np.log(0.7))) * SAMPLE_RATE)
-    start = rng.choice([0, LENGTH - length, rng.integers(LENGTH - length)])
+    start = rng.choice([0, LENGTH - length, int(rng.integers(LENGTH - length))])
     return np.concatenate(
         [samples[:start], np.zeros(length, np.float32), samples[start + length :]]
     )
