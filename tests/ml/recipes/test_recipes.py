@@ -22,7 +22,7 @@ SMALL = "width=16,epochs=1"
 @pytest.mark.parametrize(
     "recipe",
     [
-        f"kons,{SMALL}",
+        "kons,width=64,epochs=1",
         "kons-gmm",
         f"sif-dnn,{SMALL},step=200,pretrain=false",
         "sai-svm,frames=1,loudest=4,codebook=8",
