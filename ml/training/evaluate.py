@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from earmark.ml.clips import Clip
-from earmark.ml.encoders.kinds import encode_samples, resampled
 from earmark.ml.encoders.mel import SAMPLE_RATE, Floats
 from earmark.ml.model import Model, Scores
 from earmark.ml.progress import Progress, silently
 from earmark.ml.training.examples import target_row
+from earmark.ml.training.gathering import encode_sound
 from earmark.ml.training.metrics import Judged
 from earmark.ml.training.sounds import Sound, load_sounds
 
@@ -22,9 +22,7 @@ def highest_rate(model: Model) -> int:
 def score_sound(model: Model, samples: Floats, rate: int = SAMPLE_RATE) -> Scores:
     scores: Scores = {}
     for spec in model.spec.encoders:
-        encoder = model.encoder(spec.key)
-        features = encode_samples(encoder, resampled(samples, rate, encoder.sample_rate))
-        scores |= model.score(spec.key, features)
+        scores |= model.score(spec.key, encode_sound(model.encoder(spec.key), samples, rate))
     return scores
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
-from earmark.ml.encoders.kinds import Encoder, encode_samples
+from earmark.ml.encoders.kinds import Encoder, encode_samples, resampled
 from earmark.ml.encoders.mel import BLOCK, SAMPLE_RATE, Floats
 from earmark.ml.progress import Progress
 from earmark.ml.training.examples import PRESENT, UNKNOWN, Examples, target_row
@@ -23,11 +22,9 @@ GROUP_WEIGHT = 6
 _PAUSE_DB = -30
 
 
-def encode_sound(encoder: Encoder, samples: Floats) -> NDArray[np.float16]:
-    """The features of samples at SAMPLE_RATE."""
-    if encoder.sample_rate != SAMPLE_RATE:
-        samples = soxr.resample(samples, SAMPLE_RATE, encoder.sample_rate)
-    return encode_samples(encoder, samples)
+def encode_sound(encoder: Encoder, samples: Floats, rate: int = SAMPLE_RATE) -> NDArray[np.float16]:
+    """The features of samples at `rate`, whatever the encoder's own."""
+    return encode_samples(encoder, resampled(samples, rate, encoder.sample_rate))
 
 
 def clip_examples(

@@ -54,8 +54,7 @@ def choose_classes(sounds: Sequence[Sound], fewest_groups: int) -> tuple[str, ..
 
 def deal(sounds: Sequence[Sound], seed: int, count: int = FOLDS) -> dict[str, int]:
     """One of `count` parts for each group, with each class spread evenly over them."""
-    in_turn = assign_folds(((sound.clip.group, sound.clip.labels) for sound in sounds), seed)
-    return {group: turn % count for turn, group in enumerate(in_turn)}
+    return assign_folds(((sound.clip.group, sound.clip.labels) for sound in sounds), seed, count)
 
 
 def gather(

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import itertools
-import zipfile
 
 import soundfile
 from sqlalchemy import func, select, text, update
@@ -34,10 +33,7 @@ def wav(seconds=6, sound=sounds.melody, seed=None, title=None):
 
 
 def zipped(files):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()
+    return sounds.write_zip(io.BytesIO(), files).getvalue()
 
 
 def states(upload):
