@@ -1,6 +1,7 @@
 """Installs programs from conda-forge. Usage: conda_install.py PREFIX PACKAGE..."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -14,3 +15,5 @@ async def install(prefix: str, *packages: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(*sys.argv[1:]))
+    # rattler's threads may still call into Python, which aborts an interpreter that is closing.
+    os._exit(0)
