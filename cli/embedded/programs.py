@@ -1,17 +1,19 @@
 """conda-forge's builds of PostgreSQL and Valkey, installed once for each user."""
 
-import asyncio
 import fcntl
 import hashlib
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from earmark.cli.cache import cache_folder
 from earmark.ml.errors import EarmarkError
 
-CHANNEL = "conda-forge"
 POSTGRES_MAJOR = "18"
 SPECS = [f"postgresql={POSTGRES_MAJOR}", "valkey-server=9"]
+INSTALLER = Path(__file__).with_name("conda.py")
+PINS = Path(__file__).with_name(f"{sysconfig.get_platform()}.sha256")
 
 
 class CannotEmbed(EarmarkError):
@@ -26,10 +28,7 @@ class CannotEmbed(EarmarkError):
 
 def installed_programs() -> Path:
     """The folder that holds `postgres`, `initdb`, `psql` and `valkey-server`."""
-    import rattler
-
-    pin_file = Path(__file__).with_name(f"{rattler.Subdir.current()}.sha256")
-    pins = pin_file.read_text() if pin_file.exists() else ""
+    pins = PINS.read_text() if PINS.exists() else ""
     version = hashlib.sha256(f"{SPECS}{pins}".encode()).hexdigest()[:12]
     prefix = cache_folder() / f"servers-{version}"
     # The programs have their path built in, so they cannot be renamed into place when complete.
@@ -40,37 +39,18 @@ def installed_programs() -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
                 print("Installing PostgreSQL and Valkey (first run only)...", file=sys.stderr)
-                asyncio.run(_install(pins, prefix))
+                command = [sys.executable, "-P", INSTALLER, prefix, cache_folder() / "packages"]
+                subprocess.run(
+                    [*map(str, command), *(pins.splitlines() or SPECS)],
+                    check=True,
+                    capture_output=True,
+                    text=True,
+                    pass_fds=[lock.fileno()],  # it may outlive this process
+                )
                 complete.touch()
-    except Exception as error:  # rattler's errors have no common base class
-        reason = " ".join(str(error).split())
-        raise CannotEmbed(f"installing them from {CHANNEL} failed ({reason})") from error
+    except subprocess.CalledProcessError as error:
+        reason = " ".join(error.stderr.split())
+        raise CannotEmbed(f"installing them from conda-forge failed ({reason})") from error
+    except OSError as error:
+        raise CannotEmbed(f"they cannot be installed in {cache_folder()} ({error})") from error
     return prefix / "bin"
-
-
-async def _install(pins: str, prefix: Path) -> None:
-    """Install the pinned files, given as `sha256sum` prints them, or solve if there are none."""
-    import rattler
-
-    cache = cache_folder() / "packages"
-    channel = rattler.Channel(CHANNEL)
-    records = []
-    for line in pins.splitlines():
-        sha256, path = line.split()
-        subdir, file_name = path.split("/")
-        name, version, build = file_name.removesuffix(".conda").rsplit("-", 2)
-        package = rattler.PackageRecord(
-            name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256)
-        )
-        url = f"{channel.base_url.rstrip('/')}/{path}"
-        records.append(rattler.RepoDataRecord(package, file_name, url, channel.base_url))
-    if not records:
-        records = await rattler.solve(
-            [channel],
-            SPECS,
-            gateway=rattler.Gateway(cache_dir=cache),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-    await rattler.install(
-        records, prefix, cache_dir=cache, execute_link_scripts=False, show_progress=False
-    )

@@ -96,6 +96,16 @@ def test_data_from_another_postgresql_is_left_alone(tmp_path):
     assert [path.name for path in (tmp_path / "postgres").iterdir()] == ["PG_VERSION"]
 
 
+def test_a_failed_installation_is_named_and_never_loads_rattler_here(tmp_path):
+    (tmp_path / "earmark").mkdir()
+    (tmp_path / "earmark/packages").write_text("Not a folder")
+    cache = {"XDG_CACHE_HOME": str(tmp_path), "PYTHONPROFILEIMPORTTIME": "1"}
+    imports, _, message = refusal(tmp_path / "data", **cache).partition("Error: ")
+    assert "from conda-forge failed" in message and "EARMARK_DATABASE_URL" in message
+    assert "embedded.programs" in imports and "rattler" not in imports
+    assert not list(tmp_path.glob("earmark/servers-*/complete"))
+
+
 @pytest.mark.parametrize(
     ("variable", "scheme"),
     [("EARMARK_DATABASE_URL", "postgresql"), ("EARMARK_BROKER_URL", "redis")],
