@@ -24,7 +24,7 @@ from earmark.ml.segments import segment_count
 from earmark.ml.spec import STARTER
 from earmark.store.database import Store
 from earmark.store.files import features_key
-from earmark.store.models import active_model_id, read_model
+from earmark.store.learning.models import active_model_id, read_model
 from earmark.store.recordings import ensure_collection
 from earmark.store.search.codes import codes_key, rotate
 from earmark.store.search.nearest import unit

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
-from earmark.store import models
 from earmark.store.database import Lock, Store, lock
+from earmark.store.learning import models
 from earmark.store.settings import Settings
 
 

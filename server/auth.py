@@ -6,8 +6,8 @@ from flask import Flask, Response, current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from earmark.store import credentials
-from earmark.store.credentials import OWNER, SESSION_LIFETIME, Principal
+from earmark.store.access import credentials
+from earmark.store.access.credentials import OWNER, SESSION_LIFETIME, Principal
 from earmark.store.database import Store
 from earmark.store.settings import Settings
 from earmark.store.tables.accounts import Role as Role

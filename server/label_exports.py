@@ -12,7 +12,7 @@ from earmark.formats.exports.export import TSV, ZIP, export
 from earmark.formats.exports.rows import Context, Origin, Row
 from earmark.formats.labels.writing import write_csv
 from earmark.ml.errors import EarmarkError
-from earmark.store.label_lists import LabelRow, Selection, all_labels
+from earmark.store.labels.lists import LabelRow, Selection, all_labels
 from earmark.store.recordings import get_recording
 
 LabelFormat = Literal["csv", "audacity", "raven", "dcase"]

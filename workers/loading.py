@@ -10,7 +10,7 @@ from earmark.ml.devices import resolve_device
 from earmark.ml.model import Model
 from earmark.store.database import Store
 from earmark.store.files import weights_key
-from earmark.store.models import StoredModel, read_model
+from earmark.store.learning.models import StoredModel, read_model
 
 
 @dataclass(frozen=True)

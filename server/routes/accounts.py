@@ -8,7 +8,7 @@ from earmark.server import auth
 from earmark.server.api import Name, Schema, route, store
 from earmark.server.paging import Page, PageQuery
 from earmark.server.routes.session import NewPassword
-from earmark.store import accounts, credentials
+from earmark.store.access import accounts, credentials
 from earmark.store.tables.accounts import Credential
 
 

@@ -12,7 +12,7 @@ from earmark.server import auth
 from earmark.server.api import Id, Name, Schema, route, store
 from earmark.server.receiving import FILE_TYPES, receive
 from earmark.store.errors import NotFoundError
-from earmark.store.label_imports import import_named, named_recordings
+from earmark.store.labels.imports import import_named, named_recordings
 from earmark.store.recordings import get_recording
 from earmark.store.tables.recordings import Collection, Recording
 

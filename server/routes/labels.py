@@ -11,9 +11,9 @@ from earmark.server import auth
 from earmark.server.api import Id, Name, Schema, route, store
 from earmark.server.label_exports import EXPORT_TYPES, LabelFormat, export_labels
 from earmark.server.paging import Page, PageQuery
-from earmark.store import labels
 from earmark.store.classes import ensure_classes, named_class
-from earmark.store.label_lists import Selection, describe_label, list_labels
+from earmark.store.labels import changes
+from earmark.store.labels.lists import Selection, describe_label, list_labels
 from earmark.store.recordings import get_recording
 from earmark.store.tables.labels import ChangeKind
 from earmark.store.tables.recordings import Content
@@ -97,8 +97,8 @@ def add_label(body: NewLabel) -> LabelOut:
     with store().transaction() as session:
         content = get_recording(session, body.recording_id).content
         class_id = ensure_classes(session, [body.class_name])[body.class_name].id
-        new = labels.new_label(content, class_id, body.start, body.end, present=body.present)
-        label = labels.add_label(session, new, auth.current().name)
+        new = changes.new_label(content, class_id, body.start, body.end, present=body.present)
+        label = changes.add_label(session, new, auth.current().name)
         return LabelOut.model_validate(describe_label(session, label.id, body.recording_id))
 
 
@@ -108,7 +108,9 @@ def complete_labels(body: Subject) -> LabelOut:
     with store().transaction() as session:
         content = get_recording(session, body.recording_id).content
         class_id = ensure_classes(session, [body.class_name])[body.class_name].id
-        label = labels.add_label(session, labels.rest_label(content, class_id), auth.current().name)
+        label = changes.add_label(
+            session, changes.rest_label(content, class_id), auth.current().name
+        )
         return LabelOut.model_validate(describe_label(session, label.id, body.recording_id))
 
 
@@ -116,7 +118,7 @@ def complete_labels(body: Subject) -> LabelOut:
 def get_label(label_id: int) -> LabelOut:
     """Show one label."""
     with store().snapshot() as session:
-        label = labels.get_label(session, label_id)
+        label = changes.get_label(session, label_id)
         return LabelOut.model_validate(describe_label(session, label.id))
 
 
@@ -124,18 +126,18 @@ def get_label(label_id: int) -> LabelOut:
 def edit_label(label_id: int, body: LabelEdit) -> LabelOut:
     """Change a label, which then counts as the newest."""
     with store().transaction() as session:
-        label = labels.get_label(session, label_id)
+        label = changes.get_label(session, label_id)
         if label.rest:
             raise EarmarkError("This label marks a recording as fully labelled. Delete it instead.")
         name = body.class_name or label.sound_class.name
-        new = labels.new_label(
+        new = changes.new_label(
             session.get_one(Content, label.content_id),
             ensure_classes(session, [name])[name].id,
             label.start_s if body.start is None else body.start,
             label.end_s if body.end is None else body.end,
             present=label.present if body.present is None else body.present,
         )
-        labels.edit_label(session, label, new, auth.current().name)
+        changes.edit_label(session, label, new, auth.current().name)
         return LabelOut.model_validate(describe_label(session, label_id))
 
 
@@ -143,14 +145,14 @@ def edit_label(label_id: int, body: LabelEdit) -> LabelOut:
 def delete_label(label_id: int) -> None:
     """Delete a label."""
     with store().transaction() as session:
-        labels.delete_label(session, labels.get_label(session, label_id), auth.current().name)
+        changes.delete_label(session, changes.get_label(session, label_id), auth.current().name)
 
 
 @route("POST", "/labels/undo", role="editor")
 def undo_change(body: Undo) -> Undone:
     """Take back an addition, an edit, a deletion or a whole import."""
     with store().transaction() as session:
-        undone = labels.undo(session, auth.current().name, body.change_id)
+        undone = changes.undo(session, auth.current().name, body.change_id)
     change = undone.change
     return Undone(
         change_id=change.id, kind=change.kind, removed=undone.removed, restored=undone.restored

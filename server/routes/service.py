@@ -10,7 +10,7 @@ from earmark.ml.errors import ModelError
 from earmark.server.api import ROUTES, Schema, route, store
 from earmark.server.openapi import describe
 from earmark.store.errors import UnavailableError
-from earmark.store.models import active_model_id
+from earmark.store.learning.models import active_model_id
 
 
 class Health(Schema):

@@ -8,8 +8,8 @@ from werkzeug.exceptions import BadRequest, Forbidden, TooManyRequests
 
 from earmark.server import auth
 from earmark.server.api import Schema, route, store
-from earmark.store import accounts
-from earmark.store.credentials import Principal
+from earmark.store.access import accounts
+from earmark.store.access.credentials import Principal
 
 NewPassword = Annotated[str, Field(min_length=8, max_length=1000)]
 

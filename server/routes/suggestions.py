@@ -8,9 +8,9 @@ from earmark.ml.segments import HOP_S, WINDOW_S
 from earmark.server.api import Id, Name, Schema, route, store
 from earmark.server.paging import Page
 from earmark.store.classes import named_class
+from earmark.store.learning.suggestions import oldest_recordings, suggest
 from earmark.store.recordings import get_recording
 from earmark.store.search.filters import Filters
-from earmark.store.suggestions import oldest_recordings, suggest
 
 
 class SuggestionQuery(Schema):

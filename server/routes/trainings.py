@@ -6,8 +6,8 @@ from pydantic import Field
 
 from earmark.server.api import Schema, route, store
 from earmark.server.paging import Page, PageQuery
-from earmark.store import schedule, trainings
-from earmark.store.activation import rescoring_progress
+from earmark.store.learning import schedule, trainings
+from earmark.store.learning.activation import rescoring_progress
 from earmark.store.tables.trainings import Schedule, Training, TrainingState, Trigger
 
 

@@ -17,7 +17,7 @@ from earmark.store.contents import ERASE
 from earmark.store.database import Store
 from earmark.store.features import HALF
 from earmark.store.files import Entry, features_key, original_key, peaks_key, weights_key
-from earmark.store.models import active_model_id, read_model
+from earmark.store.learning.models import active_model_id, read_model
 from earmark.store.streaming import uncache
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.models import Encoder, Run

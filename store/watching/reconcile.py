@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from earmark.store.contents import drop_unused, lock_contents
 from earmark.store.features import read_peaks
 from earmark.store.files import Files
-from earmark.store.labels import copy_labels
+from earmark.store.labels.changes import copy_labels
 from earmark.store.originals import OUT_OF_REACH
 from earmark.store.tables.labels import Label
 from earmark.store.tables.recordings import Content, Recording

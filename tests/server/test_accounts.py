@@ -133,7 +133,7 @@ def test_a_burst_of_wrong_passwords_is_throttled_for_a_while_at_that_address(app
     ],
 )
 def test_changing_name_or_address_does_not_escape_the_throttle(app, monkeypatch, limit, tries):
-    monkeypatch.setattr(f"earmark.store.accounts.{limit}", 2)
+    monkeypatch.setattr(f"earmark.store.access.accounts.{limit}", 2)
     answers = [attempt(app, address, name=name, password="wrong") for name, address in tries]
     assert [answer.status_code for answer in answers] == [401, 401, 429]
 

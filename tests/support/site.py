@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark.ml.segments import HOP_S
 from earmark.store.features import write_features
-from earmark.store.models import active_model_id, read_rehearsal_of
+from earmark.store.learning.models import active_model_id, read_rehearsal_of
 from earmark.store.recordings import ensure_collection
 from earmark.store.scores import write_tracks
 from earmark.store.tables.jobs import Job

@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from earmark.store import activation
 from earmark.store.contents import lock_contents
 from earmark.store.jobs import Claim
-from earmark.store.models import describe, pin_active_model
+from earmark.store.labels.verdicts import among
+from earmark.store.learning import activation
+from earmark.store.learning.models import describe, pin_active_model
 from earmark.store.scores import write_tracks
 from earmark.store.tables.models import ActiveModel, ModelClass
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.scores import Track
-from earmark.store.verdicts import among
 from earmark.workers.registry import job
 from earmark.workers.scoring import open_model, score_contents
 from earmark.workers.work import Work

@@ -7,7 +7,7 @@ from earmark.ml.audio.decode import Audio
 from earmark.ml.errors import DecodeError
 from earmark.ml.segments import HOP_S
 from earmark.store.jobs import Claim
-from earmark.store.models import active_model_id
+from earmark.store.learning.models import active_model_id
 from earmark.store.search.clips import ENCODE_CLIP, settle_clip
 from earmark.store.search.similar import direction_of, main_encoder
 from earmark.workers.registry import job

@@ -20,7 +20,7 @@ from earmark.store.errors import UnavailableError
 from earmark.store.features import HALF
 from earmark.store.files import features_key, overview_key, peaks_key
 from earmark.store.jobs import Claim, LeaseLostError, NewJob, enqueue
-from earmark.store.models import active_model_id, pin_active_model
+from earmark.store.learning.models import active_model_id, pin_active_model
 from earmark.store.originals import open_original
 from earmark.store.scores import write_tracks
 from earmark.store.search.codes import codes_key, sign_codes

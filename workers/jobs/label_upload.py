@@ -15,7 +15,7 @@ from earmark.ml.errors import EarmarkError
 from earmark.ml.learning.marks import Mark, NamedLabel
 from earmark.ml.learning.names import ClassNameError, clean_name
 from earmark.store.jobs import Claim
-from earmark.store.label_imports import import_named, named_recordings
+from earmark.store.labels.imports import import_named, named_recordings
 from earmark.store.tables.recordings import Recording
 from earmark.store.tables.uploads import Upload, UploadFile
 from earmark.workers.registry import job

@@ -1,6 +1,6 @@
 """Starting the scheduled retraining when its time has come."""
 
-from earmark.store.schedule import tick
+from earmark.store.learning.schedule import tick
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import update
 
-from earmark.store.schedule import next_run, tick
+from earmark.store.learning.schedule import next_run, tick
 from earmark.store.tables.trainings import Schedule
 
 

@@ -12,8 +12,8 @@ from sqlalchemy import func, select
 
 from earmark.ml.model import Model
 from earmark.ml.pipeline import analyse
-from earmark.store import activation
-from earmark.store.examples import labelled_segments
+from earmark.store.learning import activation
+from earmark.store.learning.examples import labelled_segments
 from earmark.store.tables.scores import Track
 from tests.support import sounds
 from tests.support.site import Site

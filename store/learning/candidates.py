@@ -11,14 +11,19 @@ from earmark.ml.learning.gate import Ruling
 from earmark.ml.learning.places import Labelled
 from earmark.ml.learning.report import ClassReport, LabelCounts
 from earmark.ml.spec import RunSpec
-from earmark.store.activation import request_activation
 from earmark.store.classes import active_members, all_classes, label_counts
-from earmark.store.examples import labelled_segments
 from earmark.store.files import Files
-from earmark.store.models import active_model_id, ensure_detector, inherit_classes, teaching_encoder
+from earmark.store.learning.activation import request_activation
+from earmark.store.learning.examples import labelled_segments
+from earmark.store.learning.models import (
+    active_model_id,
+    ensure_detector,
+    inherit_classes,
+    teaching_encoder,
+)
+from earmark.store.learning.trainings import end_training, label_fingerprints
 from earmark.store.tables.models import Detector, Encoder, Model, ModelClass, SoundClass
 from earmark.store.tables.trainings import Training
-from earmark.store.trainings import end_training, label_fingerprints
 
 # Past this many labelled segments in one training, the longest labels are thinned out.
 MOST_SEGMENTS = 60_000

@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 
 from earmark.ml.learning.marks import UNDECIDED, teach
 from earmark.ml.learning.places import Labelled, Places, join_places, place_of, split_places
+from earmark.store.labels.verdicts import among, read_marks
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.scores import SCALE, Track
-from earmark.store.verdicts import among, read_marks
 
 Features = NDArray[np.float16]
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from earmark.ml.errors import EarmarkError
-from earmark.store.credentials import Principal, close_sessions, digest
+from earmark.store.access.credentials import Principal, close_sessions, digest
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError, NotFoundError
 from earmark.store.tables.accounts import Account, PasswordAttempt, Role

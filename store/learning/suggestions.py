@@ -16,9 +16,9 @@ from earmark.ml.learning.whitening import Whitening
 from earmark.store.classes import active_members
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError
-from earmark.store.examples import contents_at, gather_features, labelled_segments
 from earmark.store.features import read_features
-from earmark.store.models import encoder_spec, read_rehearsal_of, teaching_encoder
+from earmark.store.learning.examples import contents_at, gather_features, labelled_segments
+from earmark.store.learning.models import encoder_spec, read_rehearsal_of, teaching_encoder
 from earmark.store.search.filters import Filters
 from earmark.store.search.similar import nearest
 from earmark.store.tables.labels import Verdict

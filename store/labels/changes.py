@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import copy_rows
 from earmark.store.errors import ConflictError, NotFoundError
+from earmark.store.labels.verdicts import among, rewrite_verdicts
 from earmark.store.tables.labels import ChangeKind, Label, LabelChange
 from earmark.store.tables.models import SoundClass
 from earmark.store.tables.recordings import Content
-from earmark.store.verdicts import among, rewrite_verdicts
 
 DIGITS = 6  # of a second, as label files have: a label exported and imported is the same label
 LABEL_TYPES = {"content_id": "int8", "class_id": "int8", "start_s": "float8", "end_s": "float8"}

@@ -10,11 +10,11 @@ from sqlalchemy.orm import Session
 
 from earmark.store.database import Lock, lock
 from earmark.store.jobs import NewJob, Priority, enqueue
+from earmark.store.learning.trainings import conclude_promotion, start_next
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.models import ActiveModel, Detector, Model, ModelClass
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.scores import Event, Track
-from earmark.store.trainings import conclude_promotion, start_next
 
 ACTIVATE, RESCORE, PRUNE = "activate", "rescore", "prune_scores"
 # Beside the active model's, the scores of this many earlier ones stay, for an instant rollback.

@@ -25,11 +25,11 @@ from earmark.ml.spec import (
     weight_file,
 )
 from earmark.ml.training.rehearsal import Rehearsal, read_rehearsal, rehearsal_file
-from earmark.store.activation import request_activation
 from earmark.store.classes import ensure_class
 from earmark.store.database import Lock, Store, lock
 from earmark.store.errors import ConflictError, NotFoundError
 from earmark.store.files import Files, weights_key
+from earmark.store.learning.activation import request_activation
 from earmark.store.tables.models import (
     ActiveModel,
     Detector,

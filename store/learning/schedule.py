@@ -9,8 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
+from earmark.store.learning.trainings import request_training
 from earmark.store.tables.trainings import Schedule
-from earmark.store.trainings import request_training
 
 NIGHTLY, ZONE = "0 3 * * *", "UTC"
 

@@ -10,7 +10,7 @@ from earmark.ml.errors import EarmarkError
 from earmark.ml.learning.marks import NamedLabel
 from earmark.ml.learning.names import fold
 from earmark.store.classes import all_classes, ensure_classes
-from earmark.store.labels import DIGITS, NewLabel, import_labels
+from earmark.store.labels.changes import DIGITS, NewLabel, import_labels
 from earmark.store.tables.recordings import Collection, Content, Recording
 
 MAX_NEW_CLASSES = 1000

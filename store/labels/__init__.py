@@ -1,0 +1,1 @@
+"""Labels: changing, importing and listing them, and the verdicts that search reads."""

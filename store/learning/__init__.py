@@ -1,0 +1,1 @@
+"""Model versions, and how labels become one: suggest, train, record, activate."""
