@@ -1,71 +1,79 @@
 """From a file to its scores, in one pass: decode, window and encode, classify and fuse."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earmark.ml.audio.decode import Audio, AudioInfo
+from earmark.ml.audio.outline import Keep, outlining
+from earmark.ml.audio.source import Samples
+from earmark.ml.encoders.kinds import Encoder
 from earmark.ml.model import Model, Scores
-from earmark.ml.segments import PEAKS_PER_S
 
 Features = NDArray[np.float16]
-Chunks = Iterable[NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
 class Analysis:
     info: AudioInfo
     scores: Scores
-    peaks: NDArray[np.float16]
 
 
 def analyse(
-    path: Path, model: Model, *, on_features: Callable[[str, Features], None] | None = None
+    path: Path,
+    model: Model,
+    *,
+    on_features: Callable[[str, Features], None] | None = None,
+    on_outline: Keep | None = None,
 ) -> Analysis:
-    """`on_features` gets each encoder's key and its features, batch by batch, to keep."""
-    tracks = defaultdict(list)
+    """`on_features` gets each encoder's key and its features, batch by batch, to keep.
+
+    The file is decoded once for each sample rate that the model's encoders take."""
+    by_rate: dict[int, dict[str, Encoder]] = defaultdict(dict)
     for spec in model.spec.encoders:
-        encoder = model.encoder(spec.key)
-        audio = Audio(path, encoder.sample_rate)
-        peaks = bytearray()
-        for batch in encoder.encode(_noting_peaks(audio, encoder.sample_rate, peaks)):
-            features = batch.astype(np.float16)  # As stored, so that rescoring gives the same.
+        by_rate[model.encoder(spec.key).sample_rate][spec.key] = model.encoder(spec.key)
+    tracks = {name: bytearray() for name in model.spec.classes}
+    for rate, encoders in by_rate.items():
+        audio = Audio(path, rate)
+        chunks = outlining(audio, rate, on_outline) if on_outline else audio
+        on_outline = None
+        for key, features in encode_together(chunks, encoders):
             if on_features:
-                on_features(spec.key, features)
-            for name, scores in model.score(spec.key, features).items():
-                tracks[name].append(scores)
-    return Analysis(
-        audio.info,
-        {name: np.concatenate(tracks[name]) for name in model.spec.classes},
-        np.frombuffer(peaks, np.float16),
-    )
+                on_features(key, features)
+            for name, scores in model.score(key, features).items():
+                tracks[name] += scores.data
+    return Analysis(audio.info, {name: np.frombuffer(t, np.float32) for name, t in tracks.items()})
 
 
-def encode(path: Path, model: Model, encoder_key: str) -> Features:
-    encoder = model.encoder(encoder_key)
-    batches = encoder.encode(Audio(path, encoder.sample_rate))
-    return np.concatenate([batch.astype(np.float16) for batch in batches])
+def encode_together(
+    chunks: Iterable[Samples], encoders: Mapping[str, Encoder]
+) -> Iterator[tuple[str, Features]]:
+    """The encoder that lags goes next, so the sound that waits for it stays within a batch."""
+    copies = tee(chunks, len(encoders)) if len(encoders) > 1 else [chunks]
+    batches = {key: encoders[key].encode(copy) for key, copy in zip(encoders, copies, strict=True)}
+    done = dict.fromkeys(encoders, 0)
+    while done:
+        key = min(done, key=done.__getitem__)
+        if (batch := next(batches[key], None)) is None:
+            del done[key]
+        else:
+            done[key] += len(batch)
+            yield key, batch.astype(np.float16)  # as stored, so that rescoring gives the same
 
 
-def _noting_peaks(
-    chunks: Chunks, sample_rate: int, peaks: bytearray
-) -> Iterator[NDArray[np.float32]]:
-    """Passes the chunks on, and adds the waveform's envelope to `peaks`, as float16."""
-
-    def note(magnitudes: NDArray[np.float32]) -> None:
-        found = np.maximum.reduceat(magnitudes, np.arange(0, len(magnitudes), step))
-        peaks.extend(np.minimum(found, 1).astype(np.float16).tobytes())
-
-    step = sample_rate // PEAKS_PER_S
-    rest = np.empty(0, np.float32)
-    for chunk in chunks:
-        rest = np.concatenate([rest, np.abs(chunk)])
-        whole = len(rest) // step * step
-        note(rest[:whole])
-        rest = rest[whole:]
-        yield chunk
-    note(rest)
+def encode(
+    path: Path, model: Model, encoder_key: str, on_progress: Callable[[int], None] | None = None
+) -> Features:
+    """`on_progress` is told the number of segments so far."""
+    encoder, batches, count = model.encoder(encoder_key), [], 0
+    for batch in encoder.encode(Audio(path, encoder.sample_rate)):
+        batches.append(batch.astype(np.float16))
+        count += len(batch)
+        if on_progress:
+            on_progress(count)
+    return np.concatenate(batches)

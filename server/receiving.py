@@ -28,34 +28,35 @@ class Received:
 
 @contextmanager
 def receive(files: Files, max_bytes: int) -> Iterator[Received]:
-    if (request.content_length or 0) > max_bytes:
-        raise _too_large(max_bytes)
+    chunks = body(max_bytes, f"A file can be at most {max_bytes:,} bytes.")
     files.require_room(request.content_length or 0)
     with files.draft() as draft:
         fields: dict[str, str] = {}
-        chunks = _chunks(max_bytes)
         if request.mimetype == FORM:
             chunks = _file_in_form(chunks, fields)
         write_through(draft, chunks, files.require_room)
         yield Received(draft, {name: value for name, value in fields.items() if value})
 
 
-def _chunks(max_bytes: int) -> Iterator[bytes]:
+def body(max_bytes: int, refusal: str) -> Iterator[bytes]:
+    """The request's bytes. A body that is known to be too long is refused at once."""
+    if (request.content_length or 0) > max_bytes:
+        raise RequestEntityTooLarge(refusal)
+    return _chunks(max_bytes, refusal)
+
+
+def _chunks(max_bytes: int, refusal: str) -> Iterator[bytes]:
     size_bytes = 0
-    while chunk := _read():
-        size_bytes += len(chunk)
-        if size_bytes > max_bytes:
-            raise _too_large(max_bytes)
-        yield chunk
-    if size_bytes < (request.content_length or 0):
-        raise ClientDisconnected("The connection closed before the whole file had arrived.")
-
-
-def _read() -> bytes:
     try:
-        return request.stream.read(BUFFER_BYTES)
+        while chunk := request.stream.read(BUFFER_BYTES):
+            size_bytes += len(chunk)
+            if size_bytes > max_bytes:
+                raise RequestEntityTooLarge(refusal)
+            yield chunk
     except OSError as error:
         raise ClientDisconnected("The connection broke before the file had arrived.") from error
+    if size_bytes < (request.content_length or 0):
+        raise ClientDisconnected("The connection closed before the whole file had arrived.")
 
 
 def _file_in_form(chunks: Iterator[bytes], fields: dict[str, str]) -> Iterator[bytes]:
@@ -91,7 +92,3 @@ def _form_events(chunks: Iterator[bytes]) -> Iterator[Event]:
                 yield event
     except ValueError as error:
         raise BadRequest(f"The form is cut off or malformed ({error}).") from error
-
-
-def _too_large(max_bytes: int) -> RequestEntityTooLarge:
-    return RequestEntityTooLarge(f"A file can be at most {max_bytes:,} bytes.")

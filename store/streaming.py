@@ -5,15 +5,18 @@ and on a virtual machine each fresh page costs ten times as much as one that is 
 
 import errno
 import fcntl
+import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from functools import lru_cache, partial
+from pathlib import Path, PosixPath
+from typing import Any
 
 import numpy as np
 
 BLOCK_BYTES = 4 << 20
+BLOCKS_AHEAD = 2
 ALIGNMENT = 4096
 CACHED_BYTES = 1 << 20  # a smaller file is cheaper to keep than to read again
 
@@ -25,24 +28,93 @@ def keep_freed_memory() -> None:
 
 
 def write_through(path: Path, chunks: Iterable[bytes], require_room: Callable[[int], None]) -> int:
-    """Write a file and return its size. While one block fills, a thread sends the last to disk."""
+    """Write a file and return its size."""
+    with path.open("wb", buffering=0) as file:
+
+        def write(block: memoryview, offset: int) -> None:
+            require_room(len(block))
+            write_directly(file.fileno(), block, offset)
+
+        return write_in_blocks(chunks, 0, write)
+
+
+def write_in_blocks(
+    chunks: Iterable[bytes], offset: int, write: Callable[[memoryview, int], None]
+) -> int:
+    """While one block fills, a thread hands the last to `write`, with its offset in the file.
+
+    What has come is written even if `chunks` fails. Returns the offset of the end."""
     (filling, spare), filled = (_aligned_block(), _aligned_block()), 0
-    with path.open("wb") as file, ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         writing: Future[None] | None = None
-        for chunk in (memoryview(each) for each in chunks):
-            while chunk:
-                taken = min(len(chunk), BLOCK_BYTES - filled)
-                filling[filled : filled + taken], chunk = chunk[:taken], chunk[taken:]
-                if (filled := filled + taken) == BLOCK_BYTES:
-                    require_room(BLOCK_BYTES)
-                    if writing:
-                        writing.result()
-                    writing = pool.submit(_write_directly, file.fileno(), filling)
-                    filling, spare, filled = spare, filling, 0
-        if writing:
-            writing.result()
-        file.write(filling[:filled])
-        return file.tell()
+        try:
+            for chunk in (memoryview(each) for each in chunks):
+                while chunk:
+                    size = BLOCK_BYTES - offset % BLOCK_BYTES  # which aligns the blocks after it
+                    taken = min(len(chunk), size - filled)
+                    filling[filled : filled + taken], chunk = chunk[:taken], chunk[taken:]
+                    if (filled := filled + taken) == size:
+                        if writing:
+                            writing.result()
+                        writing = pool.submit(write, filling[:size], offset)
+                        filling, spare, filled, offset = spare, filling, 0, offset + size
+        finally:
+            if writing:
+                writing.result()
+            if filled:
+                write(filling[:filled], offset)
+    return offset + filled
+
+
+class Uncached(PosixPath):
+    """A file to read once, from front to back. If it is large, a thread reads ahead."""
+
+    def open(self, mode: str = "rb") -> io.BufferedReader:  # type: ignore[override]
+        file = io.FileIO(self, mode)
+        is_large = os.fstat(file.fileno()).st_size > CACHED_BYTES
+        return io.BufferedReader(_ReadAhead(file) if is_large else file)
+
+
+class _ReadAhead(io.RawIOBase):
+    def __init__(self, file: io.FileIO) -> None:
+        self._file, self._size = file, file.seek(0, os.SEEK_END)
+        self._at = self._number = 0
+        self._pool = ThreadPoolExecutor(1)
+        self._block = lru_cache(BLOCKS_AHEAD + 2)(partial(_fetch, self._pool, file.fileno()))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = self._file.seek(offset + (0, self._at, self._size)[whence])
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        if self._at >= self._size:
+            return 0
+        number, start = divmod(self._at, BLOCK_BYTES)
+        block = self._block(number)
+        if number == self._number + 1:
+            for ahead in range(BLOCKS_AHEAD):
+                self._block(number + 1 + ahead)
+        data = block.result()[start : start + len(buffer)]
+        buffer[: len(data)] = data
+        self._at, self._number = self._at + len(data), number
+        return len(data)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._block.cache_clear()
+        self._file.close()
+        super().close()
+
+
+def _fetch(pool: ThreadPoolExecutor, descriptor: int, number: int) -> Future[memoryview]:
+    block = _aligned_block()
+    return pool.submit(lambda: block[: _move(os.preadv, descriptor, block, number * BLOCK_BYTES)])
 
 
 def _aligned_block() -> memoryview:
@@ -50,38 +122,33 @@ def _aligned_block() -> memoryview:
     return block[-block.ctypes.data % ALIGNMENT :][:BLOCK_BYTES].data
 
 
-def _write_directly(descriptor: int, block: memoryview) -> None:
-    """What the system or the file system will not take directly goes through the cache."""
-    flags, written = fcntl.fcntl(descriptor, fcntl.F_GETFL), 0
-    try:
-        fcntl.fcntl(descriptor, fcntl.F_SETFL, flags | getattr(os, "O_DIRECT", 0))
-        written = os.write(descriptor, block)
-    except OSError as error:
-        if error.errno != errno.EINVAL:
-            raise
-    fcntl.fcntl(descriptor, fcntl.F_SETFL, flags)
-    while written < len(block):
-        written += os.write(descriptor, block[written:])
+def write_directly(descriptor: int, block: memoryview, offset: int) -> None:
+    _move(os.pwritev, descriptor, block, offset)
+
+
+def _move(call: Callable[..., int], descriptor: int, block: memoryview, offset: int) -> int:
+    """What is small, or what the file system will not move directly, goes through the cache."""
+    moved = 0
+    if len(block) == BLOCK_BYTES:
+        flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETFL, flags | getattr(os, "O_DIRECT", 0))
+            moved = call(descriptor, [block], offset)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, flags)
+    while moved < len(block) and (more := call(descriptor, [block[moved:]], offset + moved)):
+        moved += more
+    return moved
 
 
 def sync(path: Path) -> None:
-    """Make a file, or a folder's list of files, durable."""
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-    uncache(path)
-
-
-def uncache(path: Path) -> None:
-    """Only advice, so a file that has gone meanwhile is no error."""
-    with suppress(OSError), _opened(path) as descriptor:
-        if hasattr(os, "posix_fadvise") and os.fstat(descriptor).st_size > CACHED_BYTES:
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
+    """Make a file, or a folder's list of files, durable, and drop a large one from the cache."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        os.fsync(descriptor)
+        if hasattr(os, "posix_fadvise") and os.fstat(descriptor).st_size > CACHED_BYTES:
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
     finally:
         os.close(descriptor)

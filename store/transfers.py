@@ -13,13 +13,12 @@ from sqlalchemy import delete, func
 
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError, NotFoundError
-from earmark.store.streaming import sync
+from earmark.store.streaming import write_directly, write_in_blocks
 from earmark.store.tables.transfers import Transfer
 from earmark.store.uploads import create_upload
 
 # An idle transfer's draft goes much sooner, with the file store's other drafts.
 LIFETIME = timedelta(days=30)
-SYNC_BYTES = 16 << 20  # which also keeps a large file from filling the page cache
 GONE = "This upload has expired or was cancelled. Start it again."
 
 
@@ -65,26 +64,27 @@ def settle(store: Store, transfer_id: UUID) -> Received:
         return Received(transfer.size_bytes, transfer.size_bytes, transfer.upload_id)
 
 
-def append(store: Store, transfer_id: UUID, offset: int, blocks: Iterable[bytes]) -> None:
-    """Write blocks from `offset`, which must be the draft's end.
+def append(store: Store, transfer_id: UUID, offset: int, chunks: Iterable[bytes]) -> None:
+    """Write from `offset`, which must be the draft's end.
 
     The lock is held for one block at a time, so a sender that has silently vanished does not
     keep its successor out. Should it come back, it finds that the end has moved."""
-    path = _draft(store, transfer_id)
-    with _unless_gone(), path.open("r+b") as draft:
-        for block in blocks:
+    with _unless_gone(), _draft(store, transfer_id).open("r+b", buffering=0) as draft:
+
+        def write(block: memoryview, at: int) -> None:
             store.files.require_room(len(block))
             fcntl.flock(draft, fcntl.LOCK_EX)
-            if (end := draft.seek(0, os.SEEK_END)) != offset:
-                raise ConflictError(f"Another request has taken this upload to byte {end}.")
-            offset += draft.write(block)
-            draft.flush()
-            fcntl.flock(draft, fcntl.LOCK_UN)
-            if offset % SYNC_BYTES < len(block):
-                sync(path)
-    # Another request may have seen that it is complete, and moved it on.
-    with contextlib.suppress(FileNotFoundError):
-        sync(path)
+            try:
+                if (end := draft.seek(0, os.SEEK_END)) != at:
+                    raise ConflictError(f"Another request has taken this upload to byte {end}.")
+                write_directly(draft.fileno(), block, at)
+            finally:
+                fcntl.flock(draft, fcntl.LOCK_UN)
+
+        try:
+            write_in_blocks(chunks, offset, write)
+        finally:
+            os.fsync(draft)
 
 
 def cancel(store: Store, transfer_id: UUID) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 
-from earmark.ml.audio.decode import Audio
 from earmark.ml.errors import DecodeError
 from earmark.ml.model import Model
+from earmark.ml.pipeline import Features, encode
 from earmark.ml.segments import segment_count
 from earmark.ml.spec import EncoderSpec, ModelSpec
 from earmark.store.features import read_features, write_features
@@ -23,7 +23,6 @@ from earmark.workers.work import Work
 # Short recordings are scored together, until there are this many segments.
 BATCH = 4096
 
-Features = NDArray[np.float16]
 Tracks = dict[str, NDArray[np.float32]]
 
 
@@ -51,15 +50,11 @@ def features_of(
             name = session.scalar(select(Recording.name).filter_by(content_id=content.id).limit(1))
     if name is None:
         return None
-    network, batches = model.encoder(encoder.key), []
     try:
         with open_original(work.store, content) as path, work.guarded():
-            for batch in network.encode(Audio(path, network.sample_rate)):
-                batches.append(batch.astype(np.float16))
-                work.checkpoint()
+            features = encode(path, model, encoder.key, lambda _: work.checkpoint())
     except DecodeError as error:
         raise DecodeError(f'"{name}" can no longer be decoded: {error}') from error
-    features = np.concatenate(batches)
     # Resampling to another rate can move the end across a segment's edge.
     rows = np.arange(segment_count(content.duration_s or 0))
     features = features[np.minimum(rows, len(features) - 1)]

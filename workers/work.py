@@ -1,6 +1,7 @@
 """What a job's function is handed."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -36,6 +37,7 @@ class Work:
         self.finished = False
         self.lost = False  # set by the heartbeat
         self._runner = runner
+        self._thread = threading.current_thread()
         self._made_way_at = time.monotonic()
 
     @property
@@ -47,13 +49,15 @@ class Work:
             return self._runner.models.get(model_id)
 
     def checkpoint(self) -> None:
-        """Call this often. It raises if the job must stop, and lets quick jobs pass."""
+        """Call this often. It raises if the job must stop. In the job's own thread, it also lets
+        quick jobs pass."""
         self._runner.guard.progress()
         if self.lost:
             raise LeaseLostError(self.claim.id)
         if self._runner.stopping:
             self.postpone(0)
-        if time.monotonic() - self._made_way_at > MAKE_WAY_INTERVAL_S:
+        is_due = time.monotonic() - self._made_way_at > MAKE_WAY_INTERVAL_S
+        if is_due and threading.current_thread() is self._thread:
             self._runner.make_way(self.claim)
             self._made_way_at = time.monotonic()
 

@@ -6,6 +6,7 @@ import lzma
 import re
 import tarfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -69,9 +70,9 @@ def compression(head: bytes) -> Callable[..., Any] | None:
 
 def tar_members(path: Path, head: bytes, budget: Budget) -> Iterator[Member]:
     """A compressed file that is no tar gives one member, with an empty name."""
-    opener = None if is_tar(head) else compression(head)
+    opener = (None if is_tar(head) else compression(head)) or nullcontext
     errors = (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError)
-    with damage_as(CUT_OFF, *errors), (opener or open)(path, "rb") as file:
+    with damage_as(CUT_OFF, *errors), path.open("rb") as packed, opener(packed) as file:
         head = file.read(tarfile.BLOCKSIZE)
         file.seek(0)
         if not is_tar(head):

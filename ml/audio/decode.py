@@ -6,7 +6,6 @@ from pathlib import Path
 from earmark.ml.audio.dates import time_from_tags
 from earmark.ml.audio.info import AudioInfo
 from earmark.ml.audio.source import Samples, clock_time
-from earmark.ml.audio.spectrum import Overview
 from earmark.ml.audio.timeline import Timeline
 from earmark.ml.errors import DecodeError
 
@@ -23,16 +22,15 @@ class Audio:
     info: AudioInfo
 
     def __init__(self, path: Path, sample_rate: int) -> None:
-        self.path = Path(path)
+        self.path = path
         self.sample_rate = sample_rate
 
     def __iter__(self) -> Iterator[Samples]:
-        overview, count = Overview(self.sample_rate), 0
+        count = 0
         with self.path.open("rb") as file:
             timeline = Timeline(file)
             for chunk in timeline.render(self.sample_rate):
                 count += len(chunk)
-                overview.add(chunk)
                 yield chunk
         if not count:
             raise DecodeError("The file holds a header, but no sound that can be decoded.")
@@ -48,7 +46,6 @@ class Audio:
             has_time_of_day=recorded.has_time_of_day if recorded else True,
             notes=(*_describe_losses(source.lost), *source.notes),
             seek_table=source.seek_table(),
-            overview=overview.finish(),
         )
 
 

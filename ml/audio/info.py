@@ -9,8 +9,7 @@ class AudioInfo:
     """`notes` tells the user what was lost or mended.
 
     `recorded_at` is the recorder's own clock, with no zone; `utc_offset_s` is that clock's offset
-    where the file states it. `seek_table` makes later cuts quick and exact, and `overview` is the
-    coarse spectrogram of a long recording.
+    where the file states it. `seek_table` makes later cuts quick and exact.
     """
 
     duration_s: float
@@ -22,4 +21,3 @@ class AudioInfo:
     has_time_of_day: bool = True
     notes: tuple[str, ...] = ()
     seek_table: bytes = field(default=b"", repr=False)
-    overview: bytes = field(default=b"", repr=False)

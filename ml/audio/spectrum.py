@@ -22,40 +22,6 @@ DETAIL_S = 300
 Levels = NDArray[np.uint8]
 
 
-class Overview:
-    """Gathers a recording's coarse spectrogram, [columns, OVERVIEW_BANDS], as its sound passes."""
-
-    def __init__(self, rate: int) -> None:
-        self.rate = rate
-        self.levels = bytearray()
-        self.waiting: list[Samples] = []
-        self.waiting_samples = self.done_samples = 0
-
-    def add(self, chunk: Samples) -> None:
-        self.waiting.append(chunk)
-        self.waiting_samples += len(chunk)
-        # Some seconds at a time: the calls are fewer, and a short clip costs nothing.
-        if self.waiting_samples > 8 * self.rate:
-            self._take(np.concatenate(self.waiting))
-
-    def finish(self) -> bytes:
-        if self.done_samples + self.waiting_samples <= DETAIL_S * self.rate:
-            return b""
-        padding = np.zeros(int(OVERVIEW_COLUMN_S * self.rate), np.float32)
-        self._take(np.concatenate([*self.waiting, padding]))
-        return bytes(self.levels)
-
-    def _take(self, sound: Samples) -> None:
-        step = OVERVIEW_COLUMN_S * self.rate
-        columns = int(len(sound) / step)
-        centres = (np.arange(columns * OVERVIEW_FRAMES) + 0.5) * step / OVERVIEW_FRAMES
-        found = levels(sound, self.rate, centres.reshape(columns, -1), OVERVIEW_BANDS)
-        self.levels += found.tobytes()
-        used = int(columns * step)
-        self.done_samples += used
-        self.waiting, self.waiting_samples = [sound[used:]], len(sound) - used
-
-
 def levels(sound: Samples, rate: int, centres: NDArray[np.float64], bands: int) -> Levels:
     """[columns, bands]: the mean power of the frames at `centres`, [columns, frames] in samples."""
     size = round(FRAME_S * rate)

@@ -6,9 +6,9 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 import numpy as np
-import soxr
 
 from earmark.ml.audio import wav
+from earmark.ml.audio.resampling import resampler
 from earmark.ml.audio.source import BLOCK_SAMPLES, Block, Samples, Source, check_duration
 from earmark.ml.errors import DecodeError
 
@@ -147,7 +147,7 @@ def _resample(blocks: Iterable[Block], rate: int) -> Iterator[tuple[int, Samples
                 yield at, stream.resample_chunk(tail, last=True)
             tail, from_rate, at = block.samples[:0], block.rate, round(block.start_s * rate)
             channels = 1 if tail.ndim == 1 else 2
-            stream = None if from_rate == rate else soxr.ResampleStream(from_rate, rate, channels)
+            stream = None if from_rate == rate else resampler(from_rate, rate, channels)
         chunk = stream.resample_chunk(block.samples) if stream else block.samples
         yield at, chunk
         at += len(chunk)

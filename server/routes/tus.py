@@ -2,7 +2,6 @@
 
 import base64
 import re
-from collections.abc import Iterator
 from uuid import UUID
 
 from flask import Response, after_this_request, request
@@ -10,9 +9,9 @@ from werkzeug import exceptions
 
 from earmark.server import auth
 from earmark.server.api import PREFIX, route, store
+from earmark.server.receiving import body
 from earmark.server.routes.uploads import UploadOptions
 from earmark.store import transfers
-from earmark.store.files import BUFFER_BYTES
 from earmark.store.tables.transfers import Transfer
 from earmark.store.uploads import MAX_UPLOAD_BYTES
 
@@ -70,10 +69,9 @@ def send_piece(transfer_id: UUID) -> Response:
     offset, received = _byte_count("Upload-Offset"), transfers.settle(store(), transfer_id)
     if offset != received.offset:
         raise exceptions.Conflict(f"This upload has got to byte {received.offset}, not {offset}.")
-    room_bytes = received.size_bytes - offset
-    _refuse_excess(request.content_length or 0, room_bytes)
+    chunks = body(received.size_bytes - offset, "That is more than the upload's Upload-Length.")
     if not received.upload_id:
-        transfers.append(store(), transfer_id, offset, _blocks(room_bytes))
+        transfers.append(store(), transfer_id, offset, chunks)
     return _report(transfer_id, 204)
 
 
@@ -119,15 +117,3 @@ def _metadata() -> dict[str, str]:
         raise exceptions.BadRequest("Upload-Metadata's values must be UTF-8, in base64.") from None
     values["name"] = values.get("filename") or values.get("name", "")
     return {key: value for key, value in values.items() if value}
-
-
-def _blocks(room_bytes: int) -> Iterator[bytes]:
-    while block := request.stream.read(BUFFER_BYTES):
-        _refuse_excess(len(block), room_bytes)
-        room_bytes -= len(block)
-        yield block
-
-
-def _refuse_excess(size_bytes: int, room_bytes: int) -> None:
-    if size_bytes > room_bytes:
-        raise exceptions.RequestEntityTooLarge("That is more than the upload's Upload-Length.")

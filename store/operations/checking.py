@@ -17,10 +17,10 @@ from earmark.store.contents import ERASE
 from earmark.store.database import Store
 from earmark.store.features import HALF
 from earmark.store.files import Entry, features_key, original_key, peaks_key, weights_key
-from earmark.store.learning.models import active_model_id, read_model
-from earmark.store.streaming import uncache
+from earmark.store.learning.models import active_model_id, needed_runs, read_model
+from earmark.store.streaming import Uncached
 from earmark.store.tables.jobs import Job
-from earmark.store.tables.models import Encoder, Run
+from earmark.store.tables.models import Encoder
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import Upload
 from earmark.store.tables.watching import WatchedFile, WatchedFolder
@@ -72,7 +72,7 @@ def take_inventory(session: Session) -> Inventory:
             for encoder in encoders:
                 size_bytes = segment_count(duration_s) * encoder.size * HALF.itemsize
                 found.required[features_key(encoder.key, sha256)] = size_bytes
-    for key in session.scalars(select(Encoder.key).union(select(Run.key))):
+    for key in session.scalars(select(Encoder.key).union(needed_runs())):
         found.required[weights_key(weight_file(key))] = None
     uploads = session.execute(select(Upload.key, Upload.size_bytes))
     found.required |= {key: size_bytes for key, size_bytes in uploads if key}
@@ -134,9 +134,8 @@ def _is_altered(store: Store, key: str) -> bool:
     if key != original_key(sha256):
         return False
     try:
-        with store.files.local(key) as path, path.open("rb") as file:
+        with store.files.local(key) as path, Uncached(path).open("rb") as file:
             found = hashlib.file_digest(file, "sha256").hexdigest()
-            uncache(path)
     except OSError:
         return True
     return found != sha256

@@ -45,14 +45,13 @@ def test_mel_levels_are_whispers():
     assert mel.block_mel(samples) == pytest.approx(expected.T, abs=1e-3)
 
 
-def test_a_file_gives_a_score_for_each_segment_and_its_waveform(starter, tmp_path):
+def test_a_file_gives_a_score_for_each_segment(starter, tmp_path):
     soundfile.write(tmp_path / "show.wav", SHOW, RATE, "FLOAT")
     kept = []
     found = analyse(tmp_path / "show.wav", starter, on_features=lambda _, batch: kept.append(batch))
     assert found.info.duration_s == 43
     assert (found.scores["applause"] >= 0.5)[8:13].all()
     assert (found.scores["applause"][:7] < 0.5).all()
-    assert found.peaks == pytest.approx(np.abs(SHOW).reshape(-1, 320).max(1), abs=1e-3)
     rescored = starter.score(starter.spec.encoders[0].key, np.concatenate(kept))
     assert table(rescored) == pytest.approx(table(found.scores), abs=1e-4)
 

@@ -137,7 +137,7 @@ def test_a_stalled_request_neither_blocks_nor_spoils_its_successor(store):
 
     def stalling():
         yield b"01"
-        append(store, transfer_id, 2, [b"2345"])
+        append(store, transfer_id, 0, [b"012345"])
         yield b"xx"
 
     with pytest.raises(ConflictError):

@@ -33,3 +33,31 @@ def test_a_write_that_fails_is_never_lost(blocks):
         pytest.skip("needs /dev/full")
     with pytest.raises(OSError, match="No space"):
         streaming.write_through(full, [bytes(int(blocks * streaming.BLOCK_BYTES))], int)
+
+
+def test_what_has_come_is_written_when_the_source_fails(monkeypatch):
+    def breaking():
+        yield b"0123456"
+        raise ConnectionError
+
+    monkeypatch.setattr(streaming, "BLOCK_BYTES", 4)
+    written = []
+    with pytest.raises(ConnectionError):
+        streaming.write_in_blocks(breaking(), 2, lambda b, at: written.append((at, bytes(b))))
+    assert written == [(2, b"01"), (4, b"2345"), (8, b"6")]
+
+
+@pytest.mark.parametrize("size", [100, 8192 * 9, 8192 * 9 + 5])
+def test_an_uncached_file_reads_like_any_other(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(streaming, "BLOCK_BYTES", 8192)
+    monkeypatch.setattr(streaming, "CACHED_BYTES", 1000)
+    rng = np.random.default_rng(size)
+    (tmp_path / "file").write_bytes(content := rng.bytes(size))
+    with streaming.Uncached(tmp_path / "file").open("rb") as file:
+        assert (file.read(), file.seek(-7, os.SEEK_END), file.read()) == (
+            content,
+            size - 7,
+            content[-7:],
+        )
+        for at, count in rng.integers(0, [size + 20_000, 30_000], (100, 2)).tolist():
+            assert (file.seek(at), file.read(count)) == (at, content[at : at + count])

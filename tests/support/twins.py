@@ -1,12 +1,14 @@
 """Comparing what an odd file gives with its clean twin, and building WAV files byte by byte."""
 
 import struct
+from collections import defaultdict
 
 import numpy as np
-import soxr
 from scipy.signal import correlate
 
 from earmark.ml.audio.decode import Audio
+from earmark.ml.audio.outline import outlining
+from earmark.ml.audio.resampling import resampler
 from tests.support.sounds import RATE
 
 HEARD_RATE = 16000
@@ -17,8 +19,14 @@ def decode(path):
     return np.concatenate(list(audio)), audio.info
 
 
+def outline(path):
+    parts = defaultdict(bytearray)
+    list(outlining(Audio(path, HEARD_RATE), HEARD_RATE, lambda part, b: parts[part].extend(b)))
+    return parts
+
+
 def heard(samples, rate=RATE):
-    return soxr.resample(samples, rate, HEARD_RATE)
+    return resampler(rate, HEARD_RATE, 1).resample_chunk(samples, last=True)
 
 
 def assert_twins(found, clean, *, within_s=0.002, but=(), length_within_s=0.1):

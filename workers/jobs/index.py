@@ -1,18 +1,19 @@
 """Indexing: decode each content once, keep its features and peaks, and commit its scores."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
+from earmark.ml.audio.outline import Part
 from earmark.ml.errors import DecodeError, ModelError
 from earmark.ml.model import Model
-from earmark.ml.pipeline import Analysis, analyse
+from earmark.ml.pipeline import Analysis, Features, analyse
 from earmark.ml.segments import HOP_S
 from earmark.store import ingest
 from earmark.store.contents import erase_later, lock_contents
@@ -24,13 +25,14 @@ from earmark.store.learning.models import active_model_id, pin_active_model
 from earmark.store.originals import open_original
 from earmark.store.scores import write_tracks
 from earmark.store.search.codes import codes_key, sign_codes
-from earmark.store.streaming import uncache
+from earmark.store.streaming import Uncached
 from earmark.store.tables.recordings import Content
 from earmark.workers.loading import Loaded
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 
 PROGRESS_INTERVAL_S = 1
+OUTLINE_KEYS = {"peaks": peaks_key, "overview": overview_key}
 
 Outcome = Analysis | DecodeError
 
@@ -56,9 +58,10 @@ def index(work: Work) -> None:
         raise UnavailableError(f"A worker cannot load the model: {error}") from error
     work.store.files.require_room(0)
     with ExitStack() as stack:
-        drafts: dict[str, Path] = {}
-        outcomes = {c.id: _analyse(work, loaded.model, c, stack, drafts) for c in contents}
-        work.store.files.put_all(drafts)
+        passes = [_Pass(work, loaded.model, content, stack) for content in contents]
+        with work.guarded():
+            outcomes = dict(zip([c.id for c in contents], _run(work, passes), strict=True))
+        work.store.files.put_all({k: path for each in passes for k, path in each.drafts.items()})
     sha256s = [content.sha256 for content in contents]
     try:
         with work.finish() as session:
@@ -81,41 +84,62 @@ def _split(work: Work) -> None:
         enqueue(session, *(replace(alike, payload={"content_ids": [id_]}) for id_ in ids))
 
 
-def _analyse(
-    work: Work, model: Model, content: Content, stack: ExitStack, drafts: dict[str, Path]
-) -> Outcome:
-    """On success the files made from the content are added to `drafts`, by their keys."""
-    files = work.store.files
-    made: defaultdict[str, Path] = defaultdict(lambda: stack.enter_context(files.draft()))
-    segments: Counter[str] = Counter()
-    reported_at = time.monotonic()
+class _Pass:
+    """One content's way through the pipeline. `drafts` gathers the files made of it, by key."""
 
-    def append(key: str, data: bytes | memoryview) -> None:
-        with made[key].open("ab") as file:
+    def __init__(self, work: Work, model: Model, content: Content, stack: ExitStack) -> None:
+        self._work, self._model, self._content = work, model, content
+        self._stack = stack.enter_context(ExitStack())
+        self.drafts: dict[str, Path] = {}
+        self._segments: Counter[str] = Counter()
+        self._reported_at = 0.0
+        self._original: Path | DecodeError
+        try:  # now, as a download must not count as a stall
+            path = self._stack.enter_context(open_original(work.store, content))
+            self._original = Uncached(path) if content.stored else path
+        except DecodeError as error:
+            self._original = error
+
+    def run(self) -> Outcome:
+        if isinstance(self._original, DecodeError):
+            return self._original
+        self._reported_at = time.monotonic()
+        try:
+            return analyse(
+                self._original, self._model, on_features=self._keep, on_outline=self._keep_outline
+            )
+        except DecodeError as error:
+            self.drafts.clear()
+            return error
+
+    def _keep(self, encoder_key: str, batch: Features) -> None:
+        sha256 = self._content.sha256
+        self._append(features_key(encoder_key, sha256), np.ascontiguousarray(batch, HALF).data)
+        self._append(codes_key(encoder_key, sha256), sign_codes(batch).data)
+        self._segments[encoder_key] += len(batch)
+        self._work.checkpoint()
+        if time.monotonic() - self._reported_at > PROGRESS_INTERVAL_S:
+            indexed_s = min(self._segments.values()) * HOP_S
+            with self._work.store.transaction() as session:
+                ingest.report_progress(session, self._content.id, indexed_s)
+            self._reported_at = time.monotonic()
+
+    def _keep_outline(self, part: Part, data: bytes) -> None:
+        self._append(OUTLINE_KEYS[part](self._content.sha256), data)
+
+    def _append(self, key: str, data: bytes | memoryview) -> None:
+        if key not in self.drafts:
+            self.drafts[key] = self._stack.enter_context(self._work.store.files.draft())
+        with self.drafts[key].open("ab") as file:
             file.write(data)
 
-    def keep(encoder_key: str, batch: NDArray[np.float16]) -> None:
-        nonlocal reported_at
-        append(features_key(encoder_key, content.sha256), np.ascontiguousarray(batch, HALF).data)
-        append(codes_key(encoder_key, content.sha256), sign_codes(batch).data)
-        segments[encoder_key] += len(batch)
-        uncache(path)
-        work.checkpoint()
-        if time.monotonic() - reported_at > PROGRESS_INTERVAL_S:
-            with work.store.transaction() as session:
-                ingest.report_progress(session, content.id, segments[encoder_key] * HOP_S)
-            reported_at = time.monotonic()
 
-    try:
-        with open_original(work.store, content) as path, work.guarded():
-            analysis = analyse(path, model, on_features=keep)
-    except DecodeError as error:
-        return error
-    append(peaks_key(content.sha256), analysis.peaks.astype(HALF).data)
-    if analysis.info.overview:
-        append(overview_key(content.sha256), analysis.info.overview)
-    drafts |= made
-    return analysis
+def _run(work: Work, passes: list[_Pass]) -> list[Outcome]:
+    """A card is fed from a thread for each recording, and its networks join their batches."""
+    if work.device == "cpu" or len(passes) < 2:
+        return [each.run() for each in passes]
+    with ThreadPoolExecutor(len(passes)) as pool:
+        return list(pool.map(_Pass.run, passes))
 
 
 def _commit(session: Session, loaded: Loaded, outcomes: dict[int, Outcome]) -> None:

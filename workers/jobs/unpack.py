@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from pathlib import Path
 
 from sqlalchemy.orm import Session
 
@@ -11,11 +12,11 @@ from earmark.formats.labels.reading import is_label_file
 from earmark.store import ingest
 from earmark.store.ingest import Arrival, Found, Reject
 from earmark.store.jobs import Claim
-from earmark.store.streaming import write_through
+from earmark.store.streaming import Uncached, write_through
 from earmark.store.tables.uploads import Upload
 from earmark.store.uploads import UNPACK
 from earmark.workers.intake import Intake, attach, close
-from earmark.workers.reading import Reading
+from earmark.workers.reading import read, sha256, watched
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 
@@ -39,45 +40,44 @@ def unpack(work: Work) -> None:
     files, error = work.store.files, None
     files.require_room(0)
     with files.local(upload.key) as path, Intake(work, upload) as intake:
-        reading = Reading(work, path)
         if archives.is_archive(path):
             try:
                 with work.guarded(upload.size_bytes // SLOWEST_BYTES_PER_S):
-                    members = archives.members(path, upload.name, files.drafts)
+                    members = archives.members(Uncached(path), upload.name, files.drafts)
                     for position, member in enumerate(members, 1):
                         work.checkpoint()
                         if position > done:
-                            intake.add(_take(work, member, reading, intake))
+                            intake.add(_take(work, member, intake))
             except ArchiveError as cut_short:
                 error = str(cut_short)
         elif not done:
-            intake.add(_take_whole(upload.name, reading, intake))
+            intake.add(_take_whole(work, upload.name, Uncached(path), intake))
     with work.finish() as session:
         close(session, work.claim, error)
 
 
-def _take(work: Work, member: Member, reading: Reading, intake: Intake) -> Found:
+def _take(work: Work, member: Member, intake: Intake) -> Found:
     if member.skipped:
         return Reject(member.name, "skipped", member.skipped)
     digest = hashlib.sha256()
     try:
         if is_label_file(member.name):
-            return attach(member.name, reading.through(member.chunks))
+            return attach(member.name, watched(work, member.chunks))
         draft = intake.draft()
-        chunks = reading.through(member.chunks, digest.update)
+        chunks = watched(work, member.chunks, digest.update)
         size_bytes = write_through(draft, chunks, work.store.files.require_room)
     except ArchiveError as error:
         return Reject(member.name, "failed", str(error))
     return Arrival(member.name, digest.hexdigest(), size_bytes, draft)
 
 
-def _take_whole(name: str, reading: Reading, intake: Intake) -> Found:
+def _take_whole(work: Work, name: str, path: Path, intake: Intake) -> Found:
     """The upload is the recording itself, so its bytes need only a second name."""
     if is_label_file(name):
-        return attach(name, reading.chunks())
+        return attach(name, read(work, path))
     draft = intake.draft()
     try:
-        draft.hardlink_to(reading.path)
+        draft.hardlink_to(path)
     except OSError:  # some shares have no hard links
-        shutil.copyfile(reading.path, draft)
-    return Arrival(name, reading.sha256(), draft.stat().st_size, draft)
+        shutil.copyfile(path, draft)
+    return Arrival(name, sha256(work, path), draft.stat().st_size, draft)

@@ -22,8 +22,8 @@ from earmark.store.uploads import place_in_queue
 from earmark.store.watching import changes, folders
 from earmark.store.watching.places import Place, place_of
 from earmark.store.watching.reconcile import reconcile
+from earmark.workers import reading
 from earmark.workers.intake import Intake, attach, close
-from earmark.workers.reading import Reading
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 
@@ -135,11 +135,10 @@ def _begin_upload(session: Session, folder: WatchedFolder, entries: Sequence[Ent
 def _read(work: Work, place: Place, entry: Entry, name: str) -> Found:
     try:
         with open_unchanged(place, entry) as path:
-            # The cache is left alone, as indexing reads the file next and a share is slow.
-            reading = Reading(work, path, uncaching=False)
+            # Through the page cache, as indexing reads the file next and a share is slow.
             if is_label_file(name):
-                return attach(name, reading.chunks())
-            return Arrival(name, reading.sha256(), entry.size_bytes, None)
+                return attach(name, reading.read(work, path))
+            return Arrival(name, reading.sha256(work, path), entry.size_bytes, None)
     except OSError as error:
         if is_disk_full(error):
             raise

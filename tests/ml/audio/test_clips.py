@@ -10,7 +10,7 @@ from earmark.ml.audio.clips import WavStream, read_range
 from earmark.ml.audio.decode import Audio
 from earmark.ml.audio.timeline import Timeline
 from tests.support.sounds import RATE, melody, noise, silence, tone, write
-from tests.support.twins import assert_twins, decode, wav_bytes
+from tests.support.twins import assert_twins, decode, outline, wav_bytes
 
 STEREO = np.stack([melody(6), melody(6, seed=1)], 1)
 
@@ -97,7 +97,7 @@ def beep(tmp_path_factory):
 @pytest.mark.parametrize(("start_s", "end_s"), [(399.9, 400.1), (398, 403), (200, 500), (0, 600)])
 def test_a_spectrogram_shows_a_tone_at_its_time_and_pitch(beep, tmp_path, start_s, end_s):
     if end_s - start_s > 300:
-        (tmp_path / "overview").write_bytes(decode(beep)[1].overview)
+        (tmp_path / "overview").write_bytes(outline(beep)["overview"])
         levels = spectrogram.from_overview(tmp_path / "overview", start_s, end_s, 600)
     else:
         levels = spectrogram.from_sound(beep, start_s, end_s, 600, 200)
@@ -113,7 +113,7 @@ def test_silence_is_drawn_dark(beep):
 
 
 def test_a_short_recording_needs_no_overview(flac):
-    assert decode(flac)[1].overview == b""
+    assert "overview" not in outline(flac)
 
 
 def test_peaks_keep_a_brief_sound_at_any_zoom(beep):

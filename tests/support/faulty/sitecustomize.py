@@ -30,7 +30,7 @@ def swell():
     time.sleep(len(hoard))
 
 
-def faulty(path, model, *, on_features):
+def faulty(path, model, *, on_features, **options):
     ending = path.read_bytes()[-10:]
     for fault in crash, hang, freeze, swell:
         if ending.endswith(fault.__name__.encode()):
@@ -43,7 +43,7 @@ def faulty(path, model, *, on_features):
             while hold.exists():
                 time.sleep(0.05)
 
-    return analyse(path, model, on_features=holding)
+    return analyse(path, model, on_features=holding, **options)
 
 
 if "worker" in sys.orig_argv:
