@@ -15,7 +15,7 @@ from earmark.store.settings import Settings
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"]
 MAX_WEB_PROCESSES = 4
 WORKER_BYTES = 1 << 30
-WORKER_NICENESS = 5
+WORKER_NICENESS = 10
 
 
 @click.command()

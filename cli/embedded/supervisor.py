@@ -76,7 +76,8 @@ class Supervisor:
                 stdout=log,
                 stderr=log,
                 pass_fds=self._hold,
-                start_new_session=True,
+                # Not a session: Linux would give each an equal share of CPU, however nice.
+                process_group=0,
             )
         self._running[part.name] = _Running(part, keeper, time.monotonic())
 

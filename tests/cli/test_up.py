@@ -77,6 +77,12 @@ def test_a_running_server_keeps_to_itself(stack):
     assert stack.token not in "".join(logs)
 
 
+def test_indexing_yields_to_the_web_process(stack):
+    worker, web = stack.part("worker"), stack.part("web")
+    wait_for(lambda: worker.nice() >= 10, "the worker to lower its priority")
+    assert os.getsid(worker.pid) == os.getsid(web.pid)
+
+
 def test_a_second_up_in_one_folder_is_refused_and_harms_nothing(stack):
     assert "already running" in refusal(stack.data)
     assert stack.run("status").returncode == 0
