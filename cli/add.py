@@ -35,7 +35,9 @@ def add(paths: tuple[str, ...], collection: str, folder_labels: bool, no_wait: b
     client = connect()
     client.get("/session")
     adding = Adding(client, {"collection": collection, "folder_labels": str(folder_labels)})
-    sources = find_sources(map(Path, dict.fromkeys(paths)), adding.note_unreadable)
+    sources = find_sources(
+        list(dict.fromkeys(map(Path, paths))), adding.note_unreadable, keep_folders=folder_labels
+    )
     if not sources and not adding.counts:
         raise EarmarkError(f"There are no files in {', '.join(paths)}.")
     title = text_name(Path(paths[0]).resolve().name) if len(paths) == 1 else "files"

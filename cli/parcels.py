@@ -6,7 +6,7 @@ import io
 import os
 import stat
 import tarfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -66,12 +66,23 @@ class Parcel:
         yield packed
 
 
-def find_sources(paths: Iterable[Path], on_error: OnError) -> list[Source]:
-    """The readable files among and under `paths`, in a fixed order. Links are followed."""
+def find_sources(
+    paths: Sequence[Path], on_error: OnError, *, keep_folders: bool = False
+) -> list[Source]:
+    """The readable files among and under `paths`, in a fixed order. Links are followed.
+
+    With `keep_folders`, or where files of several folders could otherwise get one name, a name
+    begins with the folder that was named, or that a named file lies in."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    places = [(path, "") if path.is_dir() else (path.parent, path.name) for path in whole]
+    names = [name for _, name in places]
+    keep_folders |= len(set(names)) < len(names)
     return [
         source
-        for path in paths
-        for source in _walk(path.absolute(), "" if path.is_dir() else path.name, (), on_error)
+        for folder, name in places
+        for source in _walk(
+            folder / name, f"{folder.name * keep_folders}/{name}".strip("/"), (), on_error
+        )
     ]
 
 

@@ -117,6 +117,25 @@ def test_small_files_travel_together_and_always_as_the_same_bytes(tmp_path, monk
     assert unchanged == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("paths", "keep_folders", "names"),
+    [
+        (["frog"], False, ["1.wav"]),
+        (["frog", "crow/2.wav"], False, ["1.wav", "2.wav"]),
+        (["frog", "crow"], False, ["frog/1.wav", "crow/1.wav", "crow/2.wav"]),
+        (["frog/1.wav", "crow/1.wav"], False, ["frog/1.wav", "crow/1.wav"]),
+        (["crow/../frog", "crow/2.wav"], True, ["frog/1.wav", "crow/2.wav"]),
+    ],
+)
+def test_folders_stay_in_names_that_need_them(tmp_path, paths, keep_folders, names):
+    for name in "frog/1.wav", "crow/1.wav", "crow/2.wav":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    given = [tmp_path / path for path in paths]
+    found = parcels.find_sources(given, pytest.fail, keep_folders=keep_folders)
+    assert [source.name for source in found] == names
+
+
 def test_a_file_that_vanishes_does_not_take_its_pack_along(tmp_path):
     for name in "abc":
         (tmp_path / name).write_text(name)
