@@ -4,8 +4,10 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
+import click
 import httpx
 
 from earmark.cli.options import DEFAULT_PORT
@@ -93,24 +95,35 @@ class Client:
             yield patiently(lambda: self.get(path, **params))
             time.sleep(pause_s := min(pause_s * 1.2, 1))
 
-    def _error(self, response: httpx.Response) -> EarmarkError:
+    def _error(self, response: httpx.Response) -> Exception:
         status = f"{response.status_code} {response.reason_phrase}"
-        if response.status_code in (502, 503, 504):
-            kind: type[EarmarkError] = UnreachableError
-        else:
-            kind = EarmarkError
+        is_away = response.status_code in (502, 503, 504)
         if response.headers.get("Content-Type") != "application/problem+json":
-            return kind(
+            return (UnreachableError if is_away else EarmarkError)(
                 f"{self.url} answered {status}, unlike Earmark. Check the address and any proxy."
             )
         problem = response.json() if response.content else {"detail": status}
-        if kind is UnreachableError:
-            return kind(problem["detail"])
-        return RefusedError(response.status_code, problem)
+        if is_away:
+            return UnreachableError(problem["detail"])
+        return _bad_option(problem) or RefusedError(response.status_code, problem)
 
 
-def connect() -> Client:
-    """The server at EARMARK_URL, or else the one running in the data folder."""
+def connect(collection: str | None = None) -> Client:
+    """The server at EARMARK_URL, or else the one running in the data folder.
+
+    It must have `collection`, so that a mistyped name does not pass for one without hits."""
+    client = _find_server()
+    if collection:
+        names = [each["name"] for each in client.items("/collections")]
+        if collection not in names:
+            folded = {name.casefold(): name for name in names}
+            near = get_close_matches(collection.casefold(), folded, 1)
+            hint = f'Did you mean "{folded[near[0]]}"?' if near else "See `earmark collections`."
+            raise EarmarkError(f'There is no collection "{collection}". {hint}')
+    return client
+
+
+def _find_server() -> Client:
     settings = Settings.from_env()
     address = os.environ.get("EARMARK_URL", "").strip()
     if not address and (running := find_running(settings.data)):
@@ -141,6 +154,16 @@ def patiently(attempt: Callable[[], T]) -> T:
             if time.monotonic() > deadline:
                 raise
             time.sleep(pause_s := min(pause_s * 2, 5))
+
+
+def _bad_option(problem: dict[str, Any]) -> click.BadParameter | None:
+    """Options are named after the API's parameters, so the server's refusal can name the option."""
+    context = click.get_current_context(silent=True)
+    reasons = {each["field"]: each["detail"] for each in problem.get("errors", [])}
+    for option in context.command.params if context else []:
+        if reason := reasons.get(str(option.name).rstrip("_")):
+            return click.BadParameter(f"{reason}.", context, option)
+    return None
 
 
 def _parse_address(address: str) -> tuple[httpx.URL, str]:

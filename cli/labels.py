@@ -1,4 +1,4 @@
-"""`earmark labels`."""
+"""`earmark labels` and `earmark suggestions`."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 
 from earmark.cli import options
 from earmark.cli.client import RefusedError, connect
-from earmark.cli.output import counted, download, output_option, printable
+from earmark.cli.output import clock, counted, download, output_option, print_table, printable
 from earmark.cli.parcels import text_name
 
 collection_option = click.option("--collection", "-c", help="Only recordings in this collection.")
@@ -16,7 +16,22 @@ collection_option = click.option("--collection", "-c", help="Only recordings in 
 
 @click.group()
 def labels() -> None:
-    """Import and export labels."""
+    """Add, import and export labels."""
+
+
+@labels.command("add")
+@click.argument("recording_id", type=int)
+@click.argument("class")
+@click.argument("start", type=options.TIME)
+@click.argument("end", type=options.TIME)
+@click.option("--absent", is_flag=True, help="The class is not heard there.")
+@options.client
+def add_label(absent: bool, **label: Any) -> None:
+    """Say that CLASS is heard from START to END of a recording. A new class is created."""
+    made = connect().request("POST", "/labels", json=label | {"present": not absent}).json()
+    verdict = "absent" if absent else "present"
+    times = f"from {clock(made['start'])} to {clock(made['end'])}"
+    click.echo(printable(f"{made['class']} is {verdict} {times} of {made['recording']}."))
 
 
 @labels.command("import")
@@ -29,7 +44,7 @@ def labels() -> None:
 @options.client
 def import_labels(files: tuple[Path, ...], **params: Any) -> None:
     """Import Audacity, Raven, DCASE, CSV or Excel files."""
-    client, is_whole = connect(), True
+    client, is_whole = connect(params["collection"]), True
     for path in files:
         name = text_name(path.as_posix())
         try:
@@ -67,4 +82,27 @@ def import_labels(files: tuple[Path, ...], **params: Any) -> None:
 @options.client
 def export_labels(output: Path | None, **params: Any) -> None:
     """Export labels."""
-    download(connect(), "/labels", params, output)
+    download(connect(params["collection"]), "/labels", params, output)
+
+
+@click.command()
+@click.argument("class")
+@click.option("--limit", "-n", type=int, help="20 unless given.")
+@click.option("--recording-id", metavar="ID", help="Only this recording.")
+@collection_option
+@options.client
+def suggestions(**params: Any) -> None:
+    """Print the unlabelled segments from which CLASS would learn most.
+
+    Answer them with `earmark labels add`, and ask again."""
+    rows = (
+        [
+            hit["reason"],
+            hit["recording_id"],
+            clock(hit["start"]),
+            clock(hit["end"]),
+            hit["recording"],
+        ]
+        for hit in connect(params["collection"]).get("/suggestions", **params)["items"]
+    )
+    print_table(["REASON", "ID", "START", "END", "RECORDING"], rows)

@@ -1,5 +1,6 @@
-"""`earmark classes`, `collections`, `recordings` and `status`: what a server holds."""
+"""`earmark classes`, `collections`, `recordings`, `totals` and `status`: what a server holds."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -7,7 +8,15 @@ from rich import filesize
 
 from earmark.cli import options
 from earmark.cli.client import connect
-from earmark.cli.output import clock, counted, print_table, printable
+from earmark.cli.output import (
+    clock,
+    counted,
+    download,
+    output_option,
+    percent,
+    print_table,
+    printable,
+)
 from earmark.cli.search import filters
 
 
@@ -18,7 +27,7 @@ def classes() -> None:
     rows = (
         [
             each["name"],
-            _percent((each["quality"] or {}).get("eer")) if each["searchable"] else "untrained",
+            percent((each["quality"] or {}).get("eer")) if each["searchable"] else "untrained",
             each["labels"]["present"],
             each["labels"]["absent"],
             each["description"],
@@ -46,9 +55,37 @@ def recordings(**params: Any) -> None:
     """List the recordings."""
     rows = (
         [each["id"], clock(each["duration"]), each["collection"], each["name"]]
-        for each in connect().items("/recordings", **params)
+        for each in connect(params["collection"]).items("/recordings", **params)
     )
     print_table(["ID", "DURATION", "COLLECTION", "RECORDING"], rows)
+
+
+@click.command()
+@click.argument("names", metavar="[CLASS]...", nargs=-1)
+@click.option("--by", metavar="GROUP", help="One of collection, folder, recording, day or hour.")
+@click.option("--format", "-f", "format_", type=click.Choice(["table", "csv"], False))
+@output_option
+@filters
+@options.client
+def totals(names: tuple[str, ...], format_: str | None, output: Path | None, **params: Any) -> None:
+    """Add up how long each CLASS is heard; every class, unless some are named."""
+    client, params["class"] = connect(params["collection"]), names
+    if output or format_ == "csv":
+        download(client, "/totals", params | {"format": "csv"}, output)
+        return
+    rows = (
+        [
+            name,
+            clock(heard["seconds"]),
+            percent(heard["seconds"] / total["duration"]),
+            heard["events"],
+            clock(total["duration"]),
+            total["group"] or None,
+        ]
+        for total in client.items("/totals", **params)
+        for name, heard in total["classes"].items()
+    )
+    print_table(["CLASS", "HEARD", "SHARE", "EVENTS", "OF", (params["by"] or "all").upper()], rows)
 
 
 @click.command()
@@ -67,7 +104,3 @@ def status() -> None:
     click.echo("\n".join(map(printable, lines)) + "\n")
     workers = ([w["name"], w["device"], ", ".join(w["jobs"]) or "idle"] for w in system["workers"])
     print_table(["WORKER", "DEVICE", "DOING"], workers)
-
-
-def _percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"

@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections import UserDict
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -24,12 +26,15 @@ COMMANDS = {
         "watch": ("watch", "Index a folder on the server in place."),
         "search": ("search", "Print or export the events that match a query."),
         "similar": ("search", "Print the segments that sound like one."),
+        "totals": ("library", "Add up how long each class is heard."),
         "classes": ("library", "List the classes."),
         "collections": ("library", "List the collections."),
         "recordings": ("library", "List the recordings."),
         "status": ("library", "Show the workers, the queue and the disk."),
-        "labels": ("labels", "Import and export labels."),
+        "labels": ("labels", "Add, import and export labels."),
+        "suggestions": ("labels", "Print what to label next, to teach a class."),
         "retrain": ("models", "Train on the server's labels now."),
+        "schedule": ("models", "Show or change when the server trains by itself."),
         "models": ("models", "List, activate, export and import models."),
     },
     "Look after a server": {
@@ -46,15 +51,14 @@ COMMANDS = {
 MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
 
 
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULES)
+class Commands(UserDict[str, Any]):
+    """Holds each command's module, and imports it only when the command is asked for."""
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in MODULES:
-            return None
-        return getattr(import_module(f"earmark.cli.{MODULES[cmd_name]}"), cmd_name)
+    def __getitem__(self, name: str) -> click.Command:
+        return getattr(import_module(f"earmark.cli.{self.data[name]}"), name)
 
+
+class Earmark(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in COMMANDS.items():
             with formatter.section(heading):
@@ -69,13 +73,20 @@ class LazyGroup(click.Group):
             # The reader, such as `head`, has all that it wants.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(READER_LEFT)
-        except (EarmarkError, OSError) as error:
+        except OSError as error:
+            reason = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            raise click.ClickException(reason) from error
+        except EarmarkError as error:
             failure = click.ClickException(str(error))
             failure.exit_code = getattr(error, "exit_code", 1)  # type: ignore[misc]
             raise failure from error
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Earmark,
+    commands=Commands(MODULES),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="earmark")
 def main() -> None:
     """Earmark makes audio archives searchable by sound."""

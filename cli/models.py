@@ -1,6 +1,7 @@
-"""`earmark retrain` and `earmark models`."""
+"""`earmark retrain`, `schedule` and `earmark models`."""
 
 import shutil
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,6 +41,33 @@ def retrain(force: bool) -> None:
         )
 
 
+@click.command()
+@click.argument("cron", required=False)
+@click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin.")
+@click.option("--on/--off", "enabled", default=None, help="Giving CRON turns it on.")
+@options.client
+def schedule(cron: str | None, timezone: str | None, enabled: bool | None) -> None:
+    """Show or change when the server trains by itself, and list its latest trainings.
+
+    CRON is minute, hour, day, month and weekday, in quotes: "0 3 * * *" is daily at 03:00."""
+    client = connect()
+    if cron and enabled is None:
+        enabled = True
+    if timezone or enabled is not None:
+        change = {"cron": cron, "timezone": timezone, "enabled": enabled}
+        client.request("PUT", "/schedule", json=change)
+    now = client.get("/schedule")
+    outlook = f"next at {_local(now['next_run_at'])}" if now["enabled"] else "off"
+    click.echo(f"{now['cron']} ({now['timezone']}): {outlook}.")
+    rows = [
+        [_local(each["created_at"]), each["trigger"], each["state"], each["reason"]]
+        for each in client.items("/trainings", limit=5)
+    ]
+    if rows:
+        click.echo()
+        print_table(["STARTED", "BY", "STATE", "OUTCOME"], rows)
+
+
 @click.group()
 def models() -> None:
     """List, activate, export and import the server's models."""
@@ -53,7 +81,7 @@ def list_models() -> None:
         [
             model["id"],
             "active" if model["active"] else "activating" if model["activating"] else "",
-            model["created_at"][:10],
+            _local(model["created_at"]),
             model["origin"],
             len(model["classes"]),
             model["error"] or model["note"] or "",
@@ -100,6 +128,10 @@ def import_model(path: Path, is_activated: bool) -> None:
     click.echo(f"Imported as model {model['id']}.")
     if is_activated:
         _activate(client, model["id"])
+
+
+def _local(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M %Z}"
 
 
 def _activate(client: Client, model_id: int) -> None:

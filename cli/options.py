@@ -9,8 +9,25 @@ from typing import Any
 
 import click
 
+from earmark.formats.times import TimeError, parse_seconds
+
 DEFAULT_PORT = 8000
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+class Time(click.ParamType):
+    """Seconds, or a time as the tables print it."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> float:
+        try:
+            return parse_seconds(str(value))
+        except TimeError as error:
+            self.fail(str(error), param, ctx)
+
+
+TIME = Time()
 
 
 def _setting(flag: str, description: str, **options: Any) -> Callable[[Any], Any]:

@@ -44,6 +44,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
+def percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"
+
+
 def download(client: Client, path: str, params: dict[str, Any], output: Path | None) -> None:
     """A file at `output` is replaced only by a whole download."""
     with client.stream("GET", path, params=params) as response:
@@ -56,6 +60,8 @@ def download(client: Client, path: str, params: dict[str, Any], output: Path | N
             sys.stdout.buffer.writelines(chunks)
             sys.stdout.buffer.flush()
             return
+        if not output.parent.is_dir():
+            raise click.UsageError(f"There is no folder {output.parent}.")
         is_device = output.exists() and not output.is_file()
         draft = output if is_device else output.with_name(f".{output.name}.{os.getpid()}")
         try:

@@ -12,7 +12,7 @@ from earmark.cli.output import clock, download, output_option, print_table
 from earmark.ml.errors import EarmarkError
 
 # The format that an --output name stands for. The server knows more, which --format names.
-SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".vtt": "vtt", ".textgrid": "textgrid", ".edl": "edl"}
+SUFFIXES = {f".{name}": name for name in ["csv", "jsonl", "vtt", "textgrid", "edl"]}
 FORMATS = "table, csv, jsonl, audacity, raven, dcase, vtt, textgrid, iiif, edl or clips"
 
 # Each option is the API's parameter of the same name.
@@ -20,8 +20,8 @@ filters = options.together(
     click.option("--collection", "-c", help="Only this collection."),
     click.option("--name", help="Only recordings whose name holds this, or matches a * pattern."),
     click.option("--folder", help="Only recordings under this folder."),
-    click.option("--min-length", metavar="SECONDS", help="Only recordings at least this long."),
-    click.option("--max-length", metavar="SECONDS", help="Only recordings at most this long."),
+    click.option("--min-length", type=options.TIME, help="Only recordings at least so long."),
+    click.option("--max-length", type=options.TIME, help="Only recordings at most so long."),
     click.option("--uploaded-from", metavar="DATE", help="Uploaded on this date or later."),
     click.option("--uploaded-to", metavar="DATE", help="Uploaded on this date or earlier."),
     click.option("--recorded-from", metavar="DATE", help="Recorded on this date or later."),
@@ -39,11 +39,11 @@ filters = options.together(
 @click.option("--segments", is_flag=True, help="List 5 s segments instead of events.")
 @click.option("--sort", metavar="score|time", help="Best first, or in each recording's order.")
 @click.option("--min-score", metavar="0..1", help="0.5 unless given.")
-@click.option("--min-duration", metavar="SECONDS", help="Leave out shorter events.")
-@click.option("--max-gap", metavar="SECONDS", help="Join events that are at most this far apart.")
+@click.option("--min-duration", type=options.TIME, help="Leave out shorter events.")
+@click.option("--max-gap", type=options.TIME, help="Join events that are at most this far apart.")
 @click.option("--between", flag_value="true", default=None, help="List what lies between events.")
 @click.option("--fps", metavar="RATE", help="The frame rate of an EDL.")
-@click.option("--pad", metavar="SECONDS", help="Context on each side of exported clips.")
+@click.option("--pad", type=options.TIME, help="Context on each side of exported clips.")
 @click.option("--recording-id", metavar="ID", help="Only this recording.")
 @filters
 @options.client
@@ -54,13 +54,16 @@ def search(
     if output and not format_:
         format_ = SUFFIXES.get(output.suffix.lower())
     if output and format_ in (None, "table"):
-        raise click.UsageError(f"Say with --format which export {output.name} should hold.")
+        raise click.UsageError(
+            f"Say what {output.name} should hold, such as --format clips or --format audacity."
+        )
     path, params["q"] = "/segments" if segments else "/events", " ".join(query)
+    client = connect(params["collection"])
     try:
         if format_ in (None, "table"):
-            _print_hits(connect().items(path, **params), params["q"])
+            _print_hits(client.items(path, **params), params["q"])
         else:
-            download(connect(), path, params | {"format": format_}, output)
+            download(client, path, params | {"format": format_}, output)
     except RefusedError as refusal:
         if (position := refusal.problem.get("position")) is None:
             raise
@@ -70,14 +73,14 @@ def search(
 
 @click.command()
 @click.argument("recording_id", type=int)
-@click.argument("start", type=float)
+@click.argument("start", type=options.TIME)
 @click.option("--limit", "-n", type=click.IntRange(1), default=20, show_default=True)
 @click.option("--elsewhere", flag_value="true", default=None, help="Only other recordings.")
 @filters
 @options.client
 def similar(**params: Any) -> None:
-    """Print the segments that sound like the one START seconds into a recording."""
-    _print_hits(connect().items("/similar", **params), "similar")
+    """Print the segments that sound like the one at START in a recording."""
+    _print_hits(connect(params["collection"]).items("/similar", **params), "similar")
 
 
 def _print_hits(hits: Iterable[dict[str, Any]], default_class: str) -> None:

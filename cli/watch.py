@@ -42,8 +42,9 @@ def watch(
     was started with. It is never copied or changed."""
     client = connect()
     if path is None:
-        fields = ["id", "path", "collection", "files", "missing", "every_minutes", "error"]
-        print_table(fields, ([each[f] for f in fields] for each in client.items("/folders")))
+        fields = ["files", "missing", "every_minutes", "collection", "path", "error"]
+        rows = ([each[field] for field in fields] for each in client.items("/folders"))
+        print_table([field.upper() for field in fields], rows)
         return
     if client.url.host in LOOPBACK and "://" not in path:
         path = str(Path(path).expanduser().resolve())
@@ -59,7 +60,7 @@ def watch(
     if known:
         if collection not in (None, known["collection"]) or folder_labels > known["folder_labels"]:
             raise EarmarkError(f"{path} is already watched with other options. --stop it first.")
-        folder = _scan_again(client, known, schedule, forget_missing)
+        _scan_again(client, folder := known, schedule, forget_missing)
     else:
         new = {"path": path, "collection": collection, "folder_labels": folder_labels}
         folder = client.request("POST", "/folders", json=new | schedule).json()
@@ -67,7 +68,7 @@ def watch(
         _follow(client, folder["id"], known["upload_id"] if known else None)
 
 
-def _scan_again(client: Client, folder: Json, schedule: Json, forget_missing: bool) -> Json:
+def _scan_again(client: Client, folder: Json, schedule: Json, forget_missing: bool) -> None:
     address = f"/folders/{folder['id']}"
     if schedule:
         client.request("PATCH", address, json=schedule)
@@ -76,7 +77,6 @@ def _scan_again(client: Client, folder: Json, schedule: Json, forget_missing: bo
     except RefusedError as error:
         if error.status != 409 or forget_missing:  # the scan that is running will do
             raise
-    return folder
 
 
 def _follow(client: Client, folder_id: int, reported_id: int | None) -> None:

@@ -58,7 +58,7 @@ def test_search_prints_a_table_or_an_export(stack, recording_id):
     assert heading.split()[:3] == ["SCORE", "START", "END"]
     assert line.split()[1:3] == [clock(start), clock(end)]
     assert line.endswith("gala night.wav")
-    assert output(stack, *query, "--min-duration", "25") == ""
+    assert output(stack, *query, "--min-duration", "0:25") == ""
     assert len(output(stack, *query, "--segments", "--limit", "2").splitlines()) == 3
 
 
@@ -89,7 +89,7 @@ def test_lists_show_what_a_search_can_name(stack, recording_id):
         str.split, output(stack, "collections").splitlines()
     )
     assert "\napplause " in output(stack, "classes")
-    assert "gala night.wav" in output(stack, "similar", recording_id, "2.5", "-c", COLLECTION)
+    assert "gala night.wav" in output(stack, "similar", recording_id, "0:00:02.5", "-c", COLLECTION)
 
 
 def test_labels_go_in_and_come_out(stack, recording_id, tmp_path):
@@ -105,6 +105,38 @@ def test_labels_go_in_and_come_out(stack, recording_id, tmp_path):
     assert (row["class"], float(row["start"]), float(row["end"])) == ("rain", 1, 3)
     for label in stack.client.get(f"/api/v1/labels?recording_id={recording_id}").json()["items"]:
         stack.client.delete(f"/api/v1/labels/{label['id']}").raise_for_status()
+
+
+def test_a_label_is_added_with_times_as_they_are_printed(stack, recording_id):
+    suggest = ["suggestions", "silence", "--recording-id", recording_id]
+    _, found, start, end = output(stack, *suggest).splitlines()[1].split()[:4]
+    added = output(stack, "labels", "add", found, "Rain", start, end, "--absent")
+    assert added == f"rain is absent from {start} to {end} of gala night.wav.\n"
+    [label] = stack.client.get(f"/api/v1/labels?recording_id={recording_id}").json()["items"]
+    stack.client.delete(f"/api/v1/labels/{label['id']}").raise_for_status()
+    assert (clock(label["start"]), clock(label["end"]), label["present"]) == (start, end, False)
+
+
+def test_totals_give_the_time_and_share_of_a_class(stack, recording_id):
+    [event] = stack.client.get(f"/api/v1/events?q=silence&collection={COLLECTION}").json()["items"]
+    seconds = event["end"] - event["start"]
+    _, line = output(stack, "totals", "silence", "-c", COLLECTION).splitlines()
+    assert line.split()[:5] == ["silence", clock(seconds), f"{seconds / 30:.1%}", "1", "0:00:30.0"]
+
+
+def test_the_schedule_is_changed_and_shown(stack):
+    before = stack.client.get("/api/v1/schedule").json()
+    shown = output(stack, "schedule", "0 4 29 2 *", "--timezone", "Europe/Berlin")
+    assert shown.startswith("0 4 29 2 * (Europe/Berlin): next at 20")
+    assert output(stack, "schedule", "--off").startswith("0 4 29 2 * (Europe/Berlin): off.")
+    del before["next_run_at"]
+    stack.client.put("/api/v1/schedule", json=before).raise_for_status()
+
+
+def test_a_mistyped_name_or_value_is_named(stack, recording_id):
+    assert f'Did you mean "{COLLECTION}"?' in stack.run("totals", "-c", "Comands").stderr
+    refused = stack.run("totals", "--recorded-from", "soon")
+    assert (refused.returncode, "'--recorded-from'" in refused.stderr) == (2, True)
 
 
 def test_exit_codes_tell_a_missing_server_from_a_wrong_token(stack, tmp_path):

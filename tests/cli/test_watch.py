@@ -37,7 +37,7 @@ def test_a_folder_is_watched_scanned_again_and_let_go(watch, tmp_path):
     (radio / "a.wav").write_bytes(wav())
     assert "1 indexed" in watch("radio/")
     assert watch("radio", "--every", "1440") == f"Watching {radio}: 1 file.\n"
-    assert watch().splitlines()[1].split()[2:6] == ["radio", "1", "0", "1440"]
+    assert watch().splitlines()[1].split()[:4] == ["1", "0", "1440", "radio"]
     assert "other options" in watch("radio", "--collection", "other", status=1)
     assert "roots" in watch(str(tmp_path), status=1)
 
