@@ -69,7 +69,7 @@ def create_account(body: NewAccount) -> Account:
 
 @route("PATCH", "/accounts/<int:account_id>", role="admin")
 def change_account(account_id: int, body: AccountChange) -> Account:
-    """Change an account's role, or set its password, which signs its browsers out."""
+    """Change an account's role, or set its password, which ends its sessions and tokens."""
     with store().transaction() as session:
         account = accounts.get_account(session, account_id)
         account.role = body.role or account.role
@@ -108,7 +108,7 @@ def create_token(body: NewToken) -> IssuedToken:
 
 @route("DELETE", "/tokens/<int:token_id>", role="viewer", status=204)
 def revoke_token(token_id: int) -> None:
-    """Revoke an API token, and sign out the browsers that signed in with it."""
+    """Revoke an API token, with the sessions and tokens that were made with it."""
     with store().transaction() as session:
         credentials.revoke_token(session, auth.current(), token_id)
 

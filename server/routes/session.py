@@ -1,5 +1,7 @@
 """Signing a browser in and out."""
 
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Annotated
 
 from flask import Response, jsonify, request
@@ -67,7 +69,7 @@ def sign_out() -> Response:
 
 @route("PUT", "/session/password", role="viewer", status=204)
 def change_password(body: PasswordChange) -> None:
-    """Change your own password. Your other browsers are signed out."""
+    """Change your own password. Your other sessions and your tokens end."""
     who = auth.current()
     if who.account_id is None:
         raise BadRequest("You signed in with a token that has no account, and so no password.")
@@ -80,6 +82,15 @@ def change_password(body: PasswordChange) -> None:
 
 def _password_holder(name: str, password: str) -> Principal | None:
     try:
-        return accounts.password_holder(store(), name, password, request.remote_addr or "")
+        return accounts.password_holder(store(), name, password, _address())
     except accounts.ThrottledError as error:
         raise TooManyRequests(str(error), retry_after=error.wait_s) from None
+
+
+def _address() -> str:
+    """The sender's address. A proxy, which is on this machine or its network, adds it last."""
+    peer = request.remote_addr or ""
+    with suppress(ValueError):
+        if ip_address(peer).is_private:
+            return str(ip_address(request.access_route[-1]))
+    return peer

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from earmark.ml.errors import EarmarkError
-from earmark.store.access.credentials import Principal, close_sessions, digest
+from earmark.store.access.credentials import Principal, digest, revoke_others
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError, NotFoundError
 from earmark.store.tables.accounts import Account, PasswordAttempt, Role
@@ -52,9 +52,9 @@ def list_accounts(session: Session, *, after: int, limit: int) -> Sequence[Accou
 
 
 def set_password(session: Session, account: Account, password: str, *, by: Principal) -> None:
-    """Signs the account out of every browser but the one that asks, and lifts its throttle."""
+    """Whoever knew the old one may have made a token, so those end too. Lifts the throttle."""
     account.password_hash = _hash(password)
-    close_sessions(session, account.id, keep_id=by.credential_id)
+    revoke_others(session, account.id, keeping=by)
     session.execute(delete(PasswordAttempt).filter_by(name_digest=digest(account.folded_name)))
 
 

@@ -27,6 +27,7 @@ class Principal:
     role: Role
     account_id: int | None = None
     credential_id: int | None = None
+    token_id: int | None = None  # the API token that was sent, or that opened the session
 
     def may_act_as(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
@@ -69,7 +70,7 @@ def open_session(session: Session, who: Principal, first_run_token: str) -> str:
             # One opened by password follows its account's role up as well as down.
             role=who.role if who.credential_id else "admin",
             account_id=who.account_id,
-            token_id=who.credential_id,
+            token_id=who.token_id,
         )
     )
     return secret
@@ -79,16 +80,25 @@ def close_session(session: Session, secret: str, first_run_token: str) -> None:
     session.execute(delete(Credential).filter_by(digest=_session_digest(secret, first_run_token)))
 
 
-def close_sessions(session: Session, account_id: int, *, keep_id: int | None) -> None:
-    sessions = delete(Credential).filter_by(kind="session", account_id=account_id)
-    session.execute(sessions.where(Credential.id != keep_id))
+def revoke_others(session: Session, account_id: int, *, keeping: Principal) -> None:
+    """End an account's sessions and tokens, but for those that `keeping` is using."""
+    kept = [id_ for id_ in (keeping.credential_id, keeping.token_id) if id_]
+    others = delete(Credential).filter_by(account_id=account_id).where(Credential.id.not_in(kept))
+    session.execute(others)
 
 
 def create_token(session: Session, who: Principal, name: str, role: Role) -> tuple[Credential, str]:
-    """The new token's row, and its secret, which cannot be had again."""
+    """The new token's row, and its secret, which cannot be had again.
+
+    One made with a token ends with that token, so revoking a leaked one leaves no way in."""
     secret = f"earmark_{secrets.token_urlsafe(32)}"
     token = Credential(
-        kind="token", digest=digest(secret), name=name, role=role, account_id=who.account_id
+        kind="token",
+        digest=digest(secret),
+        name=name,
+        role=role,
+        account_id=who.account_id,
+        token_id=who.token_id,
     )
     session.add(token)
     session.flush()
@@ -123,7 +133,9 @@ def _holder(session: Session, *conditions: ColumnElement[bool]) -> Principal | N
     if not credential.used_at or credential.used_at < datetime.now(UTC) - USE_PRECISION:
         session.execute(update(Credential).filter_by(id=credential.id).values(used_at=func.now()))
     name = credential.account.name if credential.account else credential.name
-    return Principal(name, effective_role(credential), credential.account_id, credential.id)
+    token_id = credential.id if credential.kind == "token" else credential.token_id
+    role = effective_role(credential)
+    return Principal(name, role, credential.account_id, credential.id, token_id)
 
 
 def _managed_by(who: Principal) -> ColumnElement[bool]:
@@ -131,7 +143,7 @@ def _managed_by(who: Principal) -> ColumnElement[bool]:
     if who.role == "admin":
         return true()
     if who.account_id is None:
-        return Credential.id == who.credential_id
+        return (Credential.id == who.token_id) | (Credential.token_id == who.token_id)
     not_above = Credential.role.in_([role for role in ROLES if who.may_act_as(role)])
     has_full_role = Credential.account.has(role=who.role)
     return (Credential.account_id == who.account_id) & (not_above | has_full_role)

@@ -37,7 +37,7 @@ class Credential(Base):
     account_id: Mapped[int | None] = mapped_column(
         ForeignKey("accounts.id", ondelete="CASCADE"), index=True
     )
-    # The API token that opened this session, and whose revocation ends it.
+    # The API token that this was opened or made with, and whose revocation ends it.
     token_id: Mapped[int | None] = mapped_column(ForeignKey("credentials.id", ondelete="CASCADE"))
     created_at: Mapped[Now]
     used_at: Mapped[datetime | None]

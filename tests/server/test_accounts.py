@@ -138,6 +138,22 @@ def test_changing_name_or_address_does_not_escape_the_throttle(app, monkeypatch,
     assert [answer.status_code for answer in answers] == [401, 401, 429]
 
 
+@pytest.mark.parametrize(
+    ("peer", "status"), [("127.0.0.1", 401), ("172.17.0.1", 401), ("11.0.0.1", 429)]
+)
+def test_people_behind_a_local_proxy_are_throttled_apart(app, monkeypatch, peer, status):
+    def through(forwarded):
+        environ = {"REMOTE_ADDR": peer, "HTTP_X_FORWARDED_FOR": forwarded}
+        body = {"name": f"behind {peer}", "password": "wrong"}
+        return (
+            app.test_client().post("/api/v1/session", json=body, environ_base=environ).status_code
+        )
+
+    monkeypatch.setattr("earmark.store.access.accounts.MAX_FOR_NAME_FROM_ADDRESS", 1)
+    assert (through("192.0.2.1"), through("192.0.2.9, 192.0.2.1")) == (401, 429)
+    assert through("192.0.2.2") == status
+
+
 def test_a_session_ends_on_the_server_when_signed_out_or_old(app, owner):
     name = new_account(owner)["name"]
     browser, other = (signed_in(app, name=name, password=PASSWORD) for _ in range(2))
@@ -159,15 +175,16 @@ def test_a_new_first_run_token_signs_browsers_out(app):
     restarted.extensions["store"].engine.dispose()
 
 
-def test_changing_a_password_needs_the_old_one_and_signs_other_browsers_out(app, owner):
+def test_changing_a_password_needs_the_old_one_and_ends_other_sessions_and_tokens(app, owner):
     account = new_account(owner)
     name = account["name"]
     browser, other = (signed_in(app, name=name, password=PASSWORD) for _ in range(2))
+    script = bearer(app, other.post("/api/v1/tokens", json={"name": "script"}).json["token"])
     change = {"current": "not this", "new": "a new password"}
     assert browser.put("/api/v1/session/password", json=change).status_code == 403
     change["current"] = PASSWORD
     assert browser.put("/api/v1/session/password", json=change).status_code == 204
-    assert (role_of(browser), role_of(other)) == ("editor", None)
+    assert (role_of(browser), role_of(other), role_of(script)) == ("editor", None, None)
     assert attempt(app, name=name, password=PASSWORD).status_code == 401
 
     owner.patch(f"/api/v1/accounts/{account['id']}", json={"password": "set by an admin"})
@@ -190,15 +207,20 @@ def test_sessions_and_tokens_follow_their_account(app, owner):
     assert (role_of(browser), role_of(script)) == (None, None)
 
 
-def test_revoking_a_token_ends_it_and_the_sessions_that_it_opened(app, owner):
+def test_revoking_a_token_ends_the_sessions_and_tokens_that_were_made_with_it(app, owner):
     token = owner.post("/api/v1/tokens", json={"name": "kiosk", "role": "viewer"}).json
     script, browser = bearer(app, token["token"]), signed_in(app, token=token["token"])
     assert (role_of(script), role_of(browser)) == ("viewer", "viewer")
     [listed] = script.get("/api/v1/tokens").json["items"]
     assert listed["used_at"] and "token" not in listed
+    heir = bearer(app, browser.post("/api/v1/tokens", json={"name": "heir"}).json["token"])
+    assert [each["name"] for each in browser.get("/api/v1/tokens").json["items"]] == [
+        "kiosk",
+        "heir",
+    ]
 
     assert owner.delete(f"/api/v1/tokens/{token['id']}").status_code == 204
-    assert (role_of(script), role_of(browser)) == (None, None)
+    assert (role_of(script), role_of(browser), role_of(heir)) == (None, None, None)
 
 
 def test_a_token_reaches_neither_above_its_role_nor_into_another_account(app, owner):
