@@ -40,6 +40,11 @@ class Schema(BaseModel):
     )
 
 
+class Deletion(Schema):
+    force: bool = False
+    """Delete labels too. Without it, a deletion that would lose some is a 409 with their number."""
+
+
 @dataclass(frozen=True)
 class Route:
     method: str

@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 
 from earmark.ml.learning.names import clean_name, fold
 from earmark.store.database import Lock, lock
-from earmark.store.errors import ConflictError, NotFoundError, UnknownClassError
-from earmark.store.housekeeping import LabelsAtStakeError
+from earmark.store.errors import ConflictError, LabelsAtStakeError, NotFoundError, UnknownClassError
 from earmark.store.tables.labels import Label
 from earmark.store.tables.models import ActiveModel, ModelClass, SoundClass
 
@@ -51,9 +50,16 @@ def named_class(session: Session, name: str) -> SoundClass:
 
 
 def get_class(session: Session, name_or_id: str) -> SoundClass:
-    classes = all_classes(session)
-    known = {str(each.id): each for each in classes} | _by_spelling(classes)
-    if found := known.get(fold(name_or_id)):
+    """A name can be a number, so `id:3` and `name:3` say which is meant."""
+    classes, asked = all_classes(session), fold(name_or_id)
+    by_id = {str(each.id): each for each in classes}.get(asked.removeprefix("id:"))
+    by_name = _by_spelling(classes).get(fold(name_or_id.removeprefix("name:")))
+    if by_id and by_name and by_id is not by_name and asked.isdigit():
+        raise ConflictError(
+            f'{asked} is a class\'s name, and the id of "{by_id.name}". '
+            f"Write name:{asked} or id:{asked}."
+        )
+    if found := by_id or by_name:
         return found
     raise NotFoundError(f'There is no class "{name_or_id}".')
 

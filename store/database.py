@@ -3,12 +3,23 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from psycopg.errors import DeadlockDetected, ForeignKeyViolation, UniqueViolation
-from sqlalchemy import Engine, create_engine, func, make_url, select, text
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Engine,
+    any_,
+    cast,
+    create_engine,
+    func,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, StatementError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 from sqlalchemy.orm.exc import StaleDataError
 
 from earmark.ml.errors import EarmarkError
@@ -19,6 +30,8 @@ from earmark.store.streaming import keep_freed_memory
 
 QUERY_TIMEOUT_S = 30
 COLLISIONS = DeadlockDetected, ForeignKeyViolation, StaleDataError, UniqueViolation
+
+T = TypeVar("T")
 
 
 class Lock(IntEnum):
@@ -84,6 +97,11 @@ def lock(
         text(f"SELECT {take}(:kind, key) FROM unnest(CAST(:keys AS int4[])) AS key"),
         {"kind": kind.value, "keys": sorted(set(keys))},
     )
+
+
+def among(column: InstrumentedAttribute[T], values: Iterable[T]) -> ColumnElement[bool]:
+    """Like `in_`, but as one parameter: a statement can have only 65,535."""
+    return column == any_(cast(list(values), ARRAY(column.type)))
 
 
 def is_collision(error: BaseException) -> bool:

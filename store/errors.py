@@ -11,6 +11,15 @@ class ConflictError(EarmarkError):
     """A request that is sound, but not in the present state."""
 
 
+class LabelsAtStakeError(ConflictError):
+    def __init__(self, what: str, count: int) -> None:
+        super().__init__(
+            f"{what} carries {count:,} label{'s' * (count != 1)} that would be deleted with it. "
+            "Export them first, or repeat this with force=true."
+        )
+        self.details = {"labels": count}
+
+
 class UnavailableError(EarmarkError):
     """The file store or a watched folder is out of reach. Trying later may succeed."""
 

@@ -6,22 +6,15 @@ from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from earmark.store.contents import drop_unused, lock_contents
-from earmark.store.errors import ConflictError, NotFoundError
+from earmark.store.database import among
+from earmark.store.errors import ConflictError, LabelsAtStakeError, NotFoundError
 from earmark.store.ingest import recording_time
 from earmark.store.recordings import ensure_collection, get_recording
 from earmark.store.steering import forget
 from earmark.store.tables.labels import Label
 from earmark.store.tables.recordings import Collection, Content, Recording
 from earmark.store.tables.uploads import Upload
-
-
-class LabelsAtStakeError(ConflictError):
-    def __init__(self, what: str, count: int) -> None:
-        super().__init__(
-            f"{what} carries {count:,} label{'s' * (count != 1)} that would be deleted with it. "
-            "Export them first, or repeat this with force=true."
-        )
-        self.details = {"labels": count}
+from earmark.store.tables.watching import WatchedFolder
 
 
 def rename_recording(recording: Recording, name: str) -> None:
@@ -35,7 +28,7 @@ def move_recordings(session: Session, recording_ids: Sequence[int], collection: 
     """Move all of them or none. The collection is created if it is new."""
     moved = session.scalars(
         update(Recording)
-        .where(Recording.id == func.any(list(recording_ids)))
+        .where(among(Recording.id, recording_ids))
         .values(collection_id=ensure_collection(session, collection).id)
         .returning(Recording.id),
         execution_options={"synchronize_session": False},
@@ -61,6 +54,8 @@ def delete_recording(session: Session, recording_id: int, *, force: bool) -> Non
 def delete_collection(session: Session, collection_id: int, *, force: bool) -> None:
     """Its uploads go too, and any that are still being indexed are cancelled."""
     what = f'The collection "{_get_collection(session, collection_id).name}"'
+    if session.scalar(select(WatchedFolder.id).filter_by(collection_id=collection_id).limit(1)):
+        raise ConflictError(f"{what} has a watched folder. An admin must stop watching it first.")
     for upload in session.scalars(select(Upload).filter_by(collection_id=collection_id)).all():
         forget(session, upload)
     delete_recordings(session, Recording.collection_id == collection_id, what, force=force)
@@ -75,7 +70,7 @@ def delete_recordings(
     if not sha256s:
         return
     lock_contents(session, sha256s)
-    ours = select(Content.id).where(Content.sha256 == func.any(sha256s))
+    ours = select(Content.id).where(among(Content.sha256, sha256s))
     # Holding their rows keeps anyone from adding a label between the count and the deletion.
     session.execute(ours.with_for_update())
     session.execute(

@@ -6,9 +6,10 @@ from typing import Annotated
 from pydantic import Field
 from sqlalchemy.orm import Session
 
+from earmark.ml.learning.names import fold
 from earmark.ml.learning.report import LabelCounts
 from earmark.ml.spec import Quality
-from earmark.server.api import Name, Schema, route, store
+from earmark.server.api import Deletion, Name, Schema, route, store
 from earmark.server.paging import Page, PageQuery
 from earmark.store import classes
 from earmark.store.tables.models import SoundClass
@@ -45,11 +46,6 @@ class ClassChange(Schema):
     aliases: list[Name] | None = Field(None, max_length=50)
 
 
-class Removal(Schema):
-    force: bool = False
-    """Delete its labels too."""
-
-
 @route("GET", "/classes", role="viewer")
 def list_classes(query: ClassQuery) -> Page[ClassOut]:
     """List the classes by name, with their measured quality."""
@@ -57,7 +53,7 @@ def list_classes(query: ClassQuery) -> Page[ClassOut]:
     with store().snapshot() as session:
         later = [each for each in classes.all_classes(session) if each.key > after]
         shown = _show(session, sorted(later, key=lambda each: each.key)[: query.limit + 1])
-    return query.page(shown, lambda each: each, lambda each: classes.fold(each.name))
+    return query.page(shown, lambda each: each, lambda each: fold(each.name))
 
 
 @route("POST", "/classes", role="editor", status=201)
@@ -69,7 +65,7 @@ def create_class(body: NewClass) -> ClassOut:
 
 @route("GET", "/classes/<path:name>", role="viewer")
 def get_class(name: str) -> ClassOut:
-    """Show one class, by name or id."""
+    """Show one class, by name or id. Where a number is both, write `name:3` or `id:3`."""
     with store().snapshot() as session:
         return _show(session, [classes.get_class(session, name)])[0]
 
@@ -86,7 +82,7 @@ def change_class(name: str, body: ClassChange) -> ClassOut:
 
 
 @route("DELETE", "/classes/<path:name>", role="admin")
-def remove_class(name: str, query: Removal) -> None:
+def remove_class(name: str, query: Deletion) -> None:
     """Remove a class from every model. It is refused with 409 if the class has labels."""
     with store().transaction() as session:
         classes.remove_class(session, classes.get_class(session, name), force=query.force)

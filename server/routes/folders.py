@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
-from earmark.server.api import Name, Schema, route, settings, store
+from earmark.server.api import Deletion, Name, Schema, route, settings, store
 from earmark.server.paging import Page, PageQuery
 from earmark.store.errors import UnavailableError
 from earmark.store.recordings import ensure_collection
@@ -47,11 +47,6 @@ class FolderChange(Schema):
 class ScanOptions(Schema):
     forget_missing: bool = False
     """Treat absent files as deleted, even where that looks like an unmounted share."""
-
-
-class Removal(Schema):
-    force: bool = False
-    """Go ahead although labels are lost."""
 
 
 class Folder(Schema):
@@ -133,7 +128,7 @@ def scan_folder(folder_id: int, body: ScanOptions) -> Folder:
 
 
 @route("DELETE", "/folders/<int:folder_id>", role="admin")
-def unwatch_folder(folder_id: int, query: Removal) -> None:
+def unwatch_folder(folder_id: int, query: Deletion) -> None:
     """Stop watching a folder, and delete its recordings. Its files are not touched."""
     with store().transaction() as session:
         folders.unwatch(session, folders.get_folder(session, folder_id), force=query.force)

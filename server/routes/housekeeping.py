@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, StringConstraints
 
 from earmark.formats.archives.member import MAX_NAME_CHARACTERS, clean_name
-from earmark.server.api import Id, Name, Schema, route, store
+from earmark.server.api import Deletion, Id, Name, Schema, route, store
 from earmark.server.routes.recordings import RecordingOut, show
 from earmark.store import housekeeping
 from earmark.store.recordings import ensure_collection, get_recording
@@ -37,11 +37,6 @@ class CollectionChange(Schema):
 class Renamed(Schema):
     id: int
     name: str
-
-
-class Deletion(Schema):
-    force: bool = False
-    """Delete labels too. Without it, a deletion that would lose some is a 409 with their number."""
 
 
 @route("PATCH", "/recordings/<int:recording_id>", role="editor")

@@ -79,7 +79,8 @@ def activate_model(model_id: int) -> ModelOut | Response:
 @route("DELETE", "/models/<int:model_id>", role="admin")
 def delete_model(model_id: int) -> None:
     """Delete a version that is not in use."""
-    models.delete_model(store(), model_id)
+    with store().transaction() as session:
+        models.delete_model(session, model_id)
 
 
 @route("GET", "/models/<int:model_id>/export", role="viewer", produces=[ZIP])
@@ -97,13 +98,14 @@ def export_model(model_id: int) -> Response:
 
 @route("POST", "/models", role="admin", status=201, accepts=FILE_TYPES)
 def import_model() -> ModelOut:
-    """Add a zipped model folder as a version. Classes that it lacks keep their active detectors."""
+    """Add a zipped model folder as a version.
+
+    When it is first activated, the classes that it lacks keep their detectors."""
     files = store().files
     with receive(files, MAX_BYTES) as received, TemporaryDirectory() as folder:
         spec = read_archive(received.draft, Path(folder), files.require_room)
         with store().transaction() as session:
             model_id = models.install_model(session, files, spec, Path(folder))
-            models.inherit_classes(session, model_id, models.active_model_id(session))
             return _show_one(session, model_id)
 
 

@@ -9,9 +9,9 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from earmark.ml.errors import EarmarkError
-from earmark.store.database import copy_rows
+from earmark.store.database import among, copy_rows
 from earmark.store.errors import ConflictError, NotFoundError
-from earmark.store.labels.verdicts import among, rewrite_verdicts
+from earmark.store.labels.verdicts import rewrite_verdicts
 from earmark.store.tables.labels import ChangeKind, Label, LabelChange
 from earmark.store.tables.models import SoundClass
 from earmark.store.tables.recordings import Content

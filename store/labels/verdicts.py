@@ -5,12 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import BigInteger, ColumnElement, any_, cast, delete, select
-from sqlalchemy.dialects.postgresql import ARRAY
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.orm import Session
 
 from earmark.ml.learning.marks import ABSENT, PRESENT, Mark, decide
-from earmark.store.database import copy_rows
+from earmark.store.database import among, copy_rows
 from earmark.store.tables.labels import Label, Verdict
 from earmark.store.tables.recordings import Content
 
@@ -23,11 +22,6 @@ class Marked:
 
     duration_s: float
     marks: list[Mark]
-
-
-def among(column: InstrumentedAttribute[int], ids: Collection[int]) -> ColumnElement[bool]:
-    """Like `in_`, but as one parameter: a statement can have only 65,535."""
-    return column == any_(cast(list(ids), ARRAY(BigInteger)))
 
 
 def read_marks(

@@ -5,14 +5,14 @@ by committing under the shared lock, and the pointer moves only under the exclus
 
 from collections.abc import Sequence
 
-from sqlalchemy import Select, delete, exists, func, select, true, update
+from sqlalchemy import Select, delete, exists, func, insert, literal, select, true, update
 from sqlalchemy.orm import Session
 
 from earmark.store.database import Lock, lock
 from earmark.store.jobs import NewJob, Priority, enqueue
 from earmark.store.learning.trainings import conclude_promotion, start_next
 from earmark.store.tables.jobs import Job
-from earmark.store.tables.models import ActiveModel, Detector, Model, ModelClass
+from earmark.store.tables.models import ActiveModel, Detector, Model, ModelClass, SoundClass
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.scores import Event, Track
 
@@ -37,6 +37,8 @@ def request_activation(session: Session, model_id: int) -> bool:
         _drop_wanted(session, pointer, f"Model {model_id} was chosen instead.")
     model = session.get_one(Model, model_id)
     model.error = None
+    if model.origin == "import" and not model.activated_at:
+        inherit_classes(session, model_id, pointer.model_id)
     # A worker loads a model before its first activation, which shows that it runs.
     if model.activated_at and not session.scalar(select(unscored(model_id).exists())):
         switch(session, pointer, model_id)
@@ -44,6 +46,16 @@ def request_activation(session: Session, model_id: int) -> bool:
     pointer.wanted_id, pointer.wanted_contents = model_id, 0
     check_activation(session, model_id)
     return False
+
+
+def inherit_classes(session: Session, model_id: int, from_model_id: int) -> None:
+    """Give a new model the other's detector and report for each class that it lacks."""
+    own = select(ModelClass.class_id).filter_by(model_id=model_id)
+    columns = [ModelClass.class_id, ModelClass.detector_id, ModelClass.quality, ModelClass.report]
+    others = select(literal(model_id), *columns).where(
+        ModelClass.model_id == from_model_id, ModelClass.class_id.not_in(own)
+    )
+    session.execute(insert(ModelClass).from_select([ModelClass.model_id, *columns], others))
 
 
 def check_activation(session: Session, model_id: int) -> None:
@@ -107,13 +119,14 @@ def rescoring_progress(session: Session) -> float:
 
 def switch(session: Session, pointer: ActiveModel, model_id: int) -> None:
     """Move the locked pointer to a model that has no `unscored` contents."""
+    model = session.get_one(Model, model_id)
+    if model.origin != "training" and not model.activated_at:
+        _train_again(session, pointer.model_id, model_id)
     pointer.model_id, pointer.wanted_id = model_id, None
-    session.execute(
-        update(Model).filter_by(id=model_id).values(activated_at=func.clock_timestamp())
-    )
+    model.activated_at = session.scalar(select(func.clock_timestamp()))
     conclude_promotion(session, model_id)
     start_next(session)
-    enqueue(session, NewJob(PRUNE, priority=Priority.BULK))
+    prune_later(session)
 
 
 def abandon_activation(session: Session, model_id: int, reason: str) -> None:
@@ -122,9 +135,13 @@ def abandon_activation(session: Session, model_id: int, reason: str) -> None:
         session.get_one(Model, model_id).error = reason
         _drop_wanted(session, pointer, reason, failed=True)
         start_next(session)
-        enqueue(session, NewJob(PRUNE, priority=Priority.BULK))
+        prune_later(session)
     elif pointer.wanted_id:
         check_activation(session, pointer.wanted_id)
+
+
+def prune_later(session: Session) -> None:
+    enqueue(session, NewJob(PRUNE, priority=Priority.BULK))
 
 
 def prune_scores(session: Session) -> bool:
@@ -147,6 +164,16 @@ def prune_scores(session: Session) -> bool:
                 )
             return True
     return False
+
+
+def _train_again(session: Session, old_id: int, new_id: int) -> None:
+    """A model from elsewhere has not learned from the labels, although they are unchanged."""
+    members = select(ModelClass.class_id, ModelClass.detector_id)
+    same = members.filter_by(model_id=old_id).intersect(members.filter_by(model_id=new_id))
+    replaced = SoundClass.id.not_in(select(same.subquery().c.class_id))
+    session.execute(
+        update(SoundClass).where(replaced, SoundClass.trained_on.is_not(None)).values(trained_on="")
+    )
 
 
 def _drop_wanted(

@@ -13,12 +13,12 @@ from earmark.ml.learning.report import ClassReport, LabelCounts
 from earmark.ml.spec import RunSpec
 from earmark.store.classes import active_members, all_classes, label_counts
 from earmark.store.files import Files
-from earmark.store.learning.activation import request_activation
+from earmark.store.learning.activation import inherit_classes, request_activation
 from earmark.store.learning.examples import labelled_segments
 from earmark.store.learning.models import (
     active_model_id,
+    can_learn,
     ensure_detector,
-    inherit_classes,
     teaching_encoder,
 )
 from earmark.store.learning.trainings import end_training, label_fingerprints
@@ -74,7 +74,8 @@ def changed_subjects(session: Session, files: Files, training: Training) -> list
             original = (
                 None if active.is_taught else session.get(Detector, active.original_id or active.id)
             )
-        encoder = active.run.encoder if active else usual_encoder
+        is_fit = active and can_learn(files, active.run.encoder_key)
+        encoder = active.run.encoder if active and is_fit else usual_encoder
         if training.encoder_key and not original:
             encoder = session.get_one(Encoder, training.encoder_key)
         present, absent = (counts.get((sound_class.id, state), 0) for state in (True, False))

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 
 from earmark.ml.learning.marks import UNDECIDED, teach
 from earmark.ml.learning.places import Labelled, Places, join_places, place_of, split_places
-from earmark.store.labels.verdicts import among, read_marks
+from earmark.store.database import among
+from earmark.store.labels.verdicts import read_marks
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.scores import SCALE, Track
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, exists, func, insert, literal, select, update
+from sqlalchemy import Select, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert as upsert
 from sqlalchemy.orm import Session, undefer
 
@@ -29,7 +29,7 @@ from earmark.store.classes import ensure_class
 from earmark.store.database import Lock, Store, lock
 from earmark.store.errors import ConflictError, NotFoundError
 from earmark.store.files import Files, weights_key
-from earmark.store.learning.activation import request_activation
+from earmark.store.learning.activation import locked_pointer, prune_later, request_activation
 from earmark.store.tables.models import (
     ActiveModel,
     Detector,
@@ -84,9 +84,7 @@ def install_model(
     for encoder in spec.encoders:
         # Models that share an encoder share its rehearsal examples. The starter's go first.
         rehearsal = folder / rehearsal_file(encoder.key)
-        if rehearsal.exists() and (
-            origin == "starter" or not files.exists(weights_key(rehearsal.name))
-        ):
+        if rehearsal.exists() and (origin == "starter" or not can_learn(files, encoder.key)):
             _put(files, rehearsal)
         session.execute(upsert(Encoder).values(encoder.model_dump()).on_conflict_do_nothing())
     encoder_keys = {run.key: run.encoder for run in spec.runs}
@@ -146,19 +144,21 @@ def teaching_encoder(session: Session, files: Files) -> Encoder:
         .order_by(func.count().filter(is_active).desc(), Encoder.key)
     )
     encoders = session.scalars(by_use).all()
-    can_learn = (each for each in encoders if files.exists(weights_key(rehearsal_file(each.key))))
-    return next(can_learn, encoders[0])
+    return next((each for each in encoders if can_learn(files, each.key)), encoders[0])
+
+
+def can_learn(files: Files, encoder_key: str) -> bool:
+    return files.exists(weights_key(rehearsal_file(encoder_key)))
 
 
 def read_rehearsal_of(files: Files, encoder_key: str) -> Rehearsal:
-    key = weights_key(rehearsal_file(encoder_key))
-    if not files.exists(key):
+    if not can_learn(files, encoder_key):
         raise ModelError(
             f"Nothing can be learned with the encoder {encoder_key}: its model came without "
             f"{rehearsal_file(encoder_key)}. Import a whole folder from the default recipe or an "
             "hf: one; the papers' recipes do not learn from labels."
         )
-    with files.local(key) as path:
+    with files.local(weights_key(rehearsal_file(encoder_key))) as path:
         return read_rehearsal(path)
 
 
@@ -168,16 +168,6 @@ def ensure_detector(session: Session, run: RunSpec, output: int) -> int:
     identity = {"run_key": run.key, "output": output}
     session.execute(upsert(Detector).values(identity).on_conflict_do_nothing())
     return session.scalars(select(Detector.id).filter_by(**identity)).one()
-
-
-def inherit_classes(session: Session, model_id: int, from_model_id: int) -> None:
-    """Give a new model the other's detector and report for each class that it lacks."""
-    own = select(ModelClass.class_id).filter_by(model_id=model_id)
-    columns = [ModelClass.class_id, ModelClass.detector_id, ModelClass.quality, ModelClass.report]
-    others = select(literal(model_id), *columns).where(
-        ModelClass.model_id == from_model_id, ModelClass.class_id.not_in(own)
-    )
-    session.execute(insert(ModelClass).from_select([ModelClass.model_id, *columns], others))
 
 
 def get_model(session: Session, model_id: int) -> Model:
@@ -249,24 +239,28 @@ def pin_active_model(session: Session) -> int:
     return active_model_id(session)
 
 
-def delete_model(store: Store, model_id: int) -> None:
-    """Forget a version, and erase the runs' weights that no other version uses."""
-    with store.transaction() as session:
-        lock(session, Lock.ACTIVE_MODEL)
-        pointer = session.get_one(ActiveModel, True)
-        if get_model(session, model_id).origin == "starter":
-            raise ConflictError("The starter model is always kept: retraining builds on it.")
-        if model_id in (pointer.model_id, pointer.wanted_id):
-            raise ConflictError(f"Model {model_id} is in use. Activate another first.")
-        run_keys = {member.detector.run_key for member in members_of(session, [model_id])}
-        session.execute(delete(Model).filter_by(id=model_id))
-    # Only after the commit, so that a crash leaves spare files and never a model without its own.
-    with store.transaction() as session:
-        lock(session, Lock.ACTIVE_MODEL)
-        used = select(Detector).join(ModelClass).subquery()
-        needed = select(Detector.run_key).join(
-            used, (Detector.id == used.c.id) | (Detector.id == used.c.original_id)
-        )
-        for key in run_keys - set(session.scalars(needed)):
-            store.files.delete(weights_key(weight_file(key)))
-            session.execute(update(Detector).filter_by(run_key=key).values(held_out=None))
+def delete_model(session: Session, model_id: int) -> None:
+    """Forget a version. A job then erases the scores and weights that no other one uses."""
+    pointer = locked_pointer(session)
+    if get_model(session, model_id).origin == "starter":
+        raise ConflictError("The starter model is always kept: retraining builds on it.")
+    if model_id in (pointer.model_id, pointer.wanted_id):
+        raise ConflictError(f"Model {model_id} is in use. Activate another first.")
+    session.execute(delete(Model).filter_by(id=model_id))
+    prune_later(session)
+
+
+def needed_runs() -> Select[str]:
+    """The keys of the runs that a version uses, or that one's corrections build on."""
+    used = select(Detector).join(ModelClass).subquery()
+    is_needed = (Detector.id == used.c.id) | (Detector.id == used.c.original_id)
+    return select(Detector.run_key).join(used, is_needed)
+
+
+def erase_unneeded_runs(session: Session, files: Files) -> None:
+    """Their rows stay: a worker may still hold a removed class's detector, and write its scores."""
+    lock(session, Lock.ACTIVE_MODEL)
+    for key in session.scalars(select(Run.key).except_(needed_runs())).all():
+        files.delete(weights_key(weight_file(key)))
+    unused = update(Detector).where(Detector.id.not_in(select(ModelClass.detector_id)))
+    session.execute(unused.values(held_out=None, original_id=None))

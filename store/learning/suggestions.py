@@ -37,11 +37,17 @@ def suggest(
     store: Store, session: Session, sound_class: SoundClass, filters: Filters, count: int
 ) -> list[Suggestion]:
     """A taught class is ranked by its labels as they are now, and any other by its detector."""
-    member = active_members(session).get(sound_class.id)
+    members = active_members(session)
+    member = members.get(sound_class.id)
     labelled = labelled_segments(session, sound_class.id)
     decided = _decided(session, sound_class.id)
     if labelled.present.any() and (not member or member.detector.is_taught):
         encoder = member.detector.run.encoder if member else teaching_encoder(session, store.files)
+        if all(each.detector.run.encoder is not encoder for each in members.values()):
+            raise ConflictError(
+                "The active model's encoders cannot learn, so there is nothing to rank by yet. "
+                "Start a training: it extracts the features that suggestions need."
+            )
         places, scores = _by_labels(store, session, labelled, encoder, filters, len(decided))
     elif member:
         places, scores = _by_detector(session, member.detector_id, sound_class.id, filters)

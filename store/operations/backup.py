@@ -35,6 +35,7 @@ class Manifest(BaseModel):
     installed_at: datetime  # tells one installation from another
     revision: str
     columns: dict[str, list[str]]  # for each table, in an order that foreign keys allow
+    sequences: dict[str, int]  # the last id of each: a deleted row's must not be given out again
     files: dict[str, int]  # sizes, by key
 
 
@@ -57,6 +58,7 @@ def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
                 inventory = take_inventory(session)
                 revision = session.scalar(text("SELECT version_num FROM alembic_version"))
                 columns = {t.name: _dump(session, t, archive) for t in _tables(session)}
+                sequences = _last_ids(session)
             held = {entry.key: entry.size_bytes for entry in target.entries()}
             wanted = [e for e in store.files.entries() if inventory.refers_to(e.key)]
             _copy(
@@ -64,7 +66,11 @@ def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
             )
             sizes = {e.key: e.size_bytes for e in target.entries() if inventory.refers_to(e.key)}
             manifest = Manifest(
-                installed_at=installed_at, revision=revision, columns=columns, files=sizes
+                installed_at=installed_at,
+                revision=revision,
+                columns=columns,
+                sequences=sequences,
+                files=sizes,
             )
             archive.writestr(MANIFEST, manifest.model_dump_json())
         root.put(DATABASE, draft)
@@ -100,10 +106,8 @@ def restore_rows(session: Session, folder: Path, manifest: Manifest) -> None:
             with _copying(session, statement) as copy, archive.open(f"{table.name}.tsv") as file:
                 for chunk in iter(partial(file.read, BUFFER_BYTES), b""):
                     copy.write(chunk)
-            for column in table.columns:
-                if column.identity:
-                    sequence = func.pg_get_serial_sequence(table.name, column.name)
-                    session.execute(select(func.setval(sequence, func.max(column))))
+    for name, last_id in manifest.sequences.items():
+        session.execute(select(func.setval(name, last_id)))
     session.execute(text("ANALYZE"))
 
 
@@ -129,6 +133,14 @@ def _tables(session: Session) -> list[Table]:
     found = MetaData()
     found.reflect(session.connection(), only=lambda name, _: name in Base.metadata.tables)
     return found.sorted_tables
+
+
+def _last_ids(session: Session) -> dict[str, int]:
+    found = {}
+    for column in (each for table in _tables(session) for each in table.columns if each.identity):
+        name = func.pg_get_serial_sequence(column.table.name, column.name)
+        found.update(session.execute(select(name, func.pg_sequence_last_value(name))).all())
+    return {name: last_id for name, last_id in found.items() if last_id}
 
 
 def _dump(session: Session, table: Table, archive: zipfile.ZipFile) -> list[str]:

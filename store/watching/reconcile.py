@@ -19,7 +19,7 @@ from earmark.store.tables.watching import WatchedFile, WatchedFolder
 
 EARLIER = " (earlier version)"
 SAME_LENGTH_S = 0.1
-SAME_PEAK = 0.01
+SAME_PEAK, SILENCE = 0.01, 1e-5
 
 
 def reconcile(session: Session, files: Files, folder: WatchedFolder) -> None:
@@ -124,6 +124,8 @@ def _may_go(
     newcomers: dict[WatchedFile, Recording],
 ) -> bool:
     """Whether a displaced recording can be deleted. Its labels pass to its retagged file."""
+    # Holding its content's row keeps anyone from adding a label between this look and the deletion.
+    session.execute(select(Content.id).filter_by(id=old.content_id).with_for_update())
     if session.scalar(select(exists().where(Label.content_id == old.content_id))):
         candidates = [newcomers[row]] if row in newcomers else []
         for new in [*candidates, *newcomers.values()]:
@@ -140,6 +142,5 @@ def _sound_alike(files: Files, one: Content, other: Content) -> bool:
         return False
     first, second = read_peaks(files, one.sha256), read_peaks(files, other.sha256)
     count = min(len(first), len(second))
-    # Relative to the loudest moment, or any two quiet recordings would be alike.
-    tolerance = SAME_PEAK * float(first.max(initial=0))
-    return bool(np.allclose(first[:count], second[:count], rtol=0, atol=tolerance))
+    # Relative to each moment, or two quiet takes that open with a recorder's click would be alike.
+    return bool(np.allclose(first[:count], second[:count], rtol=SAME_PEAK, atol=SILENCE))

@@ -35,6 +35,8 @@ def site(services, tmp_path_factory):
 
 def test_a_backup_is_one_moment_of_a_running_server(site, services, tmp_path, monkeypatch):
     doomed = site.add(wav(), "doomed.wav")["files"][0]["recording_id"]
+    deleted = site.add(wav(), "deleted.wav")["files"][0]["recording_id"]
+    site.call("DELETE", f"/recordings/{deleted}", 204)
     waiting = site.send(wav(), "waiting.wav")
     paths = ["/recordings", "/labels", "/models", "/classes", "/recordings/1/scores", waiting]
     before, copy = [site.get(path) for path in paths], backup._copy
@@ -54,6 +56,7 @@ def test_a_backup_is_one_moment_of_a_running_server(site, services, tmp_path, mo
     assert [restored.get(path) for path in paths] == before
     assert states(restored.add(wav())) == {"a.wav": "indexed"}
     assert restored.get(waiting)["state"] == "done"
+    assert deleted not in restored.names("default").values()
     assert run(env, "check") == "Every file is in order.\n"
     restored.store.engine.dispose()
     site.hurry()

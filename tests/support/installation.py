@@ -57,15 +57,17 @@ class Installation:
         yield site
         site.store.engine.dispose()
 
-    def call(self, method, path, status=200, /, *, json=None, data=None, **params):
+    def call(self, method, path, /, status=200, *, json=None, data=None, **params):
+        """The answer's JSON, or else its bytes."""
+        url = f"/api/v1/{path.removeprefix('/')}"
         with self.client.open(
-            f"/api/v1{path}", method=method, query_string=params, json=json, data=data
+            url, method=method, query_string=params, json=json, data=data
         ) as answer:
             answer.get_data()
         assert answer.status_code == status, answer.text
         return answer.json if answer.is_json else answer.data
 
-    def get(self, path, status=200, /, **params):
+    def get(self, path, /, status=200, **params):
         return self.call("GET", path, status, **params)
 
     def send(self, content, name="a.wav", **params):

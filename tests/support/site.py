@@ -1,6 +1,5 @@
-"""The API and a worker in this process, over recordings of real sound or of chosen features."""
+"""An installation to teach, over recordings of real sound or of chosen features."""
 
-import contextlib
 import hashlib
 from datetime import UTC, datetime
 
@@ -11,24 +10,11 @@ from earmark.store.features import write_features
 from earmark.store.learning.models import active_model_id, read_rehearsal_of
 from earmark.store.recordings import ensure_collection
 from earmark.store.scores import write_tracks
-from earmark.store.tables.jobs import Job
 from earmark.store.tables.recordings import Content, Recording
-from earmark.workers.runner import Runner
-from tests.support.accounts import bearer, migrated_app
+from tests.support.installation import Installation
 
 
-class Site:
-    def __init__(self, app):
-        self.store = app.extensions["store"]
-        self.client = bearer(app, self.store.settings.ensure_token())
-        self.runner = Runner(self.store)
-
-    @classmethod
-    @contextlib.contextmanager
-    def running(cls, services, data):
-        with migrated_app(services, data) as app:
-            yield cls(app)
-
+class Site(Installation):
     @property
     def loaded(self):
         with self.store.transaction() as session:
@@ -63,40 +49,20 @@ class Site:
             write_tracks(session, recording.content_id, duration_s, tracks)
         return recording.id
 
-    def work(self, *kinds):
-        """Run the jobs that are due: of all kinds, or only of these."""
-        self.runner.drain(*([Job.kind.in_(kinds)] if kinds else []))
-
-    def call(self, method, path, *, status=200, json=None, data=None, **params):
-        url = f"/api/v1/{path}"
-        with self.client.open(
-            url, method=method, query_string=params, json=json, data=data
-        ) as sent:
-            sent.get_data()
-        assert sent.status_code == status, sent.text
-        return sent
-
-    def get(self, path, **params):
-        return self.call("GET", path, **params).json
-
     def label(self, recording_id, name, start, end, present=True):
         label = {"class": name, "start": start, "end": end, "present": present}
-        return self.call(
-            "POST", "labels", json={"recording_id": recording_id, **label}, status=201
-        ).json
+        return self.call("POST", "labels", 201, json={"recording_id": recording_id, **label})
 
     def label_segment(self, recording_id, name, segment, present=True):
         return self.label(recording_id, name, segment * HOP_S, (segment + 2) * HOP_S, present)
 
     def upload(self, path, **params):
-        sent = self.call(
-            "POST", "uploads", data=path.read_bytes(), status=202, name=path.name, **params
-        )
+        upload = self.send(path.read_bytes(), path.name, **params)
         self.work("unpack", "index", "label_upload")
-        return self.get(f"uploads/{sent.json['id']}")
+        return self.get(upload)
 
     def train(self, **options):
-        training = self.call("POST", "trainings", json=options, status=202).json
+        training = self.call("POST", "trainings", json=options, status=202)
         self.work()
         return self.get(f"trainings/{training['id']}")
 

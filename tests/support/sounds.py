@@ -52,6 +52,13 @@ def melody(seconds, rate=RATE, seed=0):
     return (0.3 * note * np.exp(-12 * age)).astype(np.float32)
 
 
+def chirps(seconds, rate=16000, seed=0):
+    rng, time = np.random.default_rng(seed), np.arange(seconds * rate) / rate
+    age = time % rng.uniform(0.28, 0.32)
+    sweep = np.sin(2 * np.pi * (rng.uniform(1900, 2100) * age + 9000 * age**2)) * (age < 0.12)
+    return (0.3 * sweep + rng.normal(0, 0.01, len(time))).astype(np.float32)
+
+
 def claps(seconds, rate=RATE, seed=0):
     """An audience in a room: each pair of hands has its own pace, pitch and distance."""
     rng = np.random.default_rng(seed)

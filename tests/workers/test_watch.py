@@ -1,9 +1,11 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 from earmark.store.watching.reconcile import EARLIER
+from tests.support import sounds
 from tests.support.installation import states, wav
 
 LABEL = {"class": "music", "start": 1, "end": 3}
@@ -117,6 +119,24 @@ def test_a_retagged_file_keeps_its_labels(folder, seed, name):
     folder.write(name, wav(seed=seed, title="Title"))
     assert folder.scan().keys() == {name, "other.wav", "0 same length.wav"}
     assert folder.labelled() == [name]
+
+
+def test_a_loggers_next_quiet_take_does_not_inherit_labels(folder):
+    def click_then_hush(*arguments):
+        return np.r_[np.ones(50), 0.01 * sounds.noise(*arguments)[50:]]
+
+    folder.start({"monday.wav": wav(sound=click_then_hush)})
+    folder.label("monday.wav")
+    (folder.path / "monday.wav").unlink()
+    folder.write("tuesday.wav", wav(sound=click_then_hush))
+    assert folder.scan().keys() == {"monday.wav", "tuesday.wav"}
+    assert folder.labelled() == ["monday.wav"]
+
+
+def test_an_editor_cannot_end_a_watch_by_deleting_its_collection(site, folder):
+    folder.start({"a.wav": wav()})
+    [own] = [each for each in site.get("/collections")["items"] if each["name"] == folder.path.name]
+    assert "watched folder" in site.call("DELETE", f"/collections/{own['id']}", 409)["detail"]
 
 
 def test_labels_outlive_a_file_that_is_replaced_or_deleted(folder):

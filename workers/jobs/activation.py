@@ -8,14 +8,15 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from earmark.store.contents import lock_contents
+from earmark.store.database import among
 from earmark.store.jobs import Claim
-from earmark.store.labels.verdicts import among
 from earmark.store.learning import activation
-from earmark.store.learning.models import describe, pin_active_model
+from earmark.store.learning.models import describe, erase_unneeded_runs, pin_active_model
 from earmark.store.scores import write_tracks
 from earmark.store.tables.models import ActiveModel, ModelClass
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.scores import Track
+from earmark.workers.jobs.upkeep import erasing
 from earmark.workers.registry import job
 from earmark.workers.scoring import open_model, score_contents
 from earmark.workers.work import Work
@@ -67,12 +68,14 @@ def rescore(work: Work) -> None:
 
 
 @job(activation.PRUNE)
-def prune_scores(work: Work) -> None:
+def prune(work: Work) -> None:
     while True:
         work.checkpoint()
         with work.save() as session:
             if not activation.prune_scores(session):
-                return
+                break
+    with erasing(work) as session:
+        erase_unneeded_runs(session, work.store.files)
 
 
 def _new_members(session: Session, model_id: int) -> Sequence[ModelClass]:

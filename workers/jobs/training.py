@@ -75,8 +75,9 @@ def train(work: Work) -> None:
 
 def _correctable(work: Work, subject: Subject) -> str | None:
     """The key of the ready-made run that the class's labels correct, if it is of that kind."""
-    key = subject.original.run_key if subject.original else None
-    return key if key and _read_run(work, key).network == "heads" else None
+    if not subject.original or (run := subject.original.run).encoder_key != subject.encoder.key:
+        return None
+    return run.key if _read_run(work, run.key).network == "heads" else None
 
 
 def _without_training(subject: Subject, *, is_correction: bool) -> Result | None:

@@ -49,7 +49,7 @@ def serve(services, tmp_path_factory):
         def activate(folder, path):
             recording = site.upload(path)["files"][0]["recording_id"]
             archive = Path(shutil.make_archive(data / "model", "zip", folder))
-            model = site.call("POST", "models", data=archive.read_bytes(), status=201).json
+            model = site.call("POST", "models", data=archive.read_bytes(), status=201)
             site.call("POST", f"models/{model['id']}/activate", status=202)
             site.work()
             return site, recording

@@ -63,10 +63,10 @@ def test_folder_names_are_labels_only_on_request(site, wav, tmp_path):
 def test_an_import_names_bad_rows_adds_nothing_twice_and_is_undone_whole(site, wav):
     site.upload(wav(1), collection="rows")
     sheet = b"file,start,end,class\n1.wav,0,1,frog\n1.wav,2,3,Frog\n2.wav,0,1,frog\n1.wav,9,10,frog"
-    first = site.call("POST", "labels/import", data=sheet, collection="rows").json
+    first = site.call("POST", "labels/import", data=sheet, collection="rows")
     assert (first["imported"], first["classes"]) == (2, ["frog"])
     assert [row["line"] for row in first["rejected"]] == [4, 5]
-    second = site.call("POST", "labels/import", data=sheet, collection="rows").json
+    second = site.call("POST", "labels/import", data=sheet, collection="rows")
     assert (second["imported"], second["duplicates"]) == (0, 2)
     site.call("POST", "labels/undo", json={"change_id": first["change_id"]})
     assert labels_in(site, "rows") == []
@@ -75,7 +75,7 @@ def test_an_import_names_bad_rows_adds_nothing_twice_and_is_undone_whole(site, w
 def test_complete_marks_the_recording_as_fully_labelled(site, wav):
     recording = site.upload(wav(1), collection="whole")["files"][0]["recording_id"]
     options = {"recording_id": recording, "complete": True}
-    answer = site.call("POST", "labels/import", data=b"0\t1\tfrog\n", **options).json
+    answer = site.call("POST", "labels/import", data=b"0\t1\tfrog\n", **options)
     assert (answer["imported"], answer["completed"]) == (1, 1)
     assert labels_in(site, "whole") == [
         ("1.wav", "frog", 0, 1, False),
@@ -84,5 +84,5 @@ def test_complete_marks_the_recording_as_fully_labelled(site, wav):
 
 
 def test_a_file_that_holds_no_labels_is_refused(site):
-    problem = site.call("POST", "labels/import", data=b"Dear all,\nsee you.", status=400).json
+    problem = site.call("POST", "labels/import", data=b"Dear all,\nsee you.", status=400)
     assert "no Audacity, Raven or DCASE file" in problem["detail"]

@@ -39,18 +39,18 @@ def test_a_label_shows_in_search_at_once_and_the_models_score_stays(site, record
 
 def test_undo_walks_back_through_a_deletion_an_edit_and_an_addition(site, recording):
     label = site.label(recording, "applause", 10, 15, present=False)
-    edited = site.call("PATCH", f"labels/{label['id']}", json={"start": 20, "end": 25}).json
+    edited = site.call("PATCH", f"labels/{label['id']}", json={"start": 20, "end": 25})
     assert edited["id"] == label["id"]
     assert 10 in hits(site, recording) and 20 not in hits(site, recording)
     site.call("DELETE", f"labels/{label['id']}", status=204)
     assert len(hits(site, recording)) == 23
 
-    assert site.call("POST", "labels/undo").json["kind"] == "delete"
+    assert site.call("POST", "labels/undo")["kind"] == "delete"
     assert listed(site, recording) == [("applause", 20, 25, False)]
     site.call("POST", "labels/undo")
     assert site.get(f"labels/{label['id']}") == label
     assert 10 not in hits(site, recording) and 20 in hits(site, recording)
-    undone = site.call("POST", "labels/undo").json
+    undone = site.call("POST", "labels/undo")
     assert listed(site, recording) == [] and len(hits(site, recording)) == 23
     site.call("POST", "labels/undo", json={"change_id": undone["change_id"]}, status=409)
 
@@ -88,19 +88,19 @@ def test_labels_sent_at_the_same_moment_all_count(site, recording):
 )
 def test_a_bad_label_is_refused_and_creates_no_class(site, recording, change, status, cause):
     label = {"recording_id": recording, "class": "never", "start": 1, "end": 2} | change
-    assert cause in site.call("POST", "labels", json=label, status=status).json["detail"]
+    assert cause in site.call("POST", "labels", json=label, status=status)["detail"]
     site.get("classes/never", status=404)
 
 
 def test_classes_ignore_case_and_keep_their_labels_when_renamed(site, recording):
     site.label(recording, "Tree Frog", 1, 2)
     site.label(recording, "tree_FROG", 11, 12, present=False)
-    renamed = site.call("PATCH", "classes/tree frog", json={"name": "frog/tree"}).json
+    renamed = site.call("PATCH", "classes/tree frog", json={"name": "frog/tree"})
     assert renamed["labels"] == {"present": 1, "absent": 1}
     assert list(hits(site, recording, '"frog/tree"')) == [0]
     site.call("PATCH", "classes/frog/tree", json={"name": "MUSIC"}, status=409)
 
-    assert site.call("DELETE", "classes/frog/tree", status=409).json["labels"] == 2
+    assert site.call("DELETE", "classes/frog/tree", status=409)["labels"] == 2
     site.call("DELETE", "classes/frog/tree", force=True, status=204)
     assert listed(site, recording) == []
 
@@ -131,11 +131,20 @@ def test_an_export_imports_as_the_same_labels(site, recording, form):
     site.label(recording, "=1+1", 1.234, 2.5)
     site.label(recording, "applause", 10, 15, present=False)
     before = listed(site, recording)
-    exported = site.call("GET", "labels", recording_id=recording, format=form).data
+    exported = site.call("GET", "labels", recording_id=recording, format=form)
     assert form == "audacity" or b"'=1+1" in exported
-    again = site.call("POST", "labels/import", data=exported, recording_id=recording).json
+    again = site.call("POST", "labels/import", data=exported, recording_id=recording)
     assert (again["imported"], again["rejected"]) == (0, [])
     site.call("POST", "labels/undo")
     site.call("POST", "labels/undo")
     site.call("POST", "labels/import", data=exported, recording_id=recording)
     assert listed(site, recording) == (before if form == "csv" else before[:1])
+
+
+def test_a_class_that_is_named_by_a_number_is_never_taken_for_another(site, recording):
+    other = site.get("classes/1")["name"]
+    site.label(recording, "1", 1, 2)
+    assert "id:1" in site.call("DELETE", "classes/1", force=True, status=409)["detail"]
+    assert [site.get(f"classes/{by}:1")["name"] for by in ("id", "name")] == [other, "1"]
+    site.call("DELETE", "classes/name:1", force=True, status=204)
+    assert site.get("classes/1")["name"] == other

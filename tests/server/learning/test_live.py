@@ -7,13 +7,6 @@ from tests.support import sounds
 from tests.support.stack import Stack, wait_for
 
 
-def chirps(seconds, seed):
-    rng, time = np.random.default_rng(seed), np.arange(seconds * 16000) / 16000
-    age = time % rng.uniform(0.28, 0.32)
-    sweep = np.sin(2 * np.pi * (rng.uniform(1900, 2100) * age + 9000 * age**2)) * (age < 0.12)
-    return (0.3 * sweep + rng.normal(0, 0.01, len(time))).astype(np.float32)
-
-
 def test_a_beat_tick_trains_and_promotes_although_workers_are_killed(tmp_path):
     with (
         Stack(tmp_path / "data") as stack,
@@ -31,7 +24,7 @@ def test_a_beat_tick_trains_and_promotes_although_workers_are_killed(tmp_path):
             (worker,) = (each for each in stack.processes() if name.endswith(f"/{each.pid}"))
             worker.kill()
 
-        parts = [chirps(10, seed) for seed in range(6)]
+        parts = [sounds.chirps(10, seed=seed) for seed in range(6)]
         programme = np.concatenate([*parts[:5], sounds.claps(20, 16000), parts[5]])
         upload = stack.upload_and_wait(sounds.write(tmp_path / "a.wav", programme, 16000))
         recording = upload["files"][0]["recording_id"]

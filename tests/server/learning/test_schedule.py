@@ -24,14 +24,14 @@ def test_a_cron_line_follows_its_zones_clock_across_summer_time():
     ],
 )
 def test_a_bad_schedule_is_refused_and_the_nightly_one_stays(site, change, cause):
-    assert cause in site.call("PUT", "schedule", json=change, status=400).json["detail"]
+    assert cause in site.call("PUT", "schedule", json=change, status=400)["detail"]
     assert site.get("schedule").items() >= {"cron": "0 3 * * *", "enabled": True}.items()
 
 
 @pytest.mark.parametrize("enabled", [False, True])
 def test_runs_missed_while_the_server_was_off_are_made_up_for_once(site, enabled):
     change = {"timezone": "asia/tokyo", "enabled": enabled}
-    assert site.call("PUT", "schedule", json=change).json["timezone"] == "Asia/Tokyo"
+    assert site.call("PUT", "schedule", json=change)["timezone"] == "Asia/Tokyo"
     with site.store.transaction() as session:
         session.execute(update(Schedule).values(next_run_at=datetime.now(UTC) - timedelta(days=9)))
     for _ in range(2):

@@ -129,7 +129,7 @@ def test_the_gate_refuses_shuffled_labels_and_a_class_that_is_silence(site, stor
 
 
 def test_a_training_on_unchanged_labels_is_skipped(site):
-    waiting = [site.call("POST", "trainings", status=202).json["id"] for _ in range(2)]
+    waiting = [site.call("POST", "trainings", status=202)["id"] for _ in range(2)]
     training = site.train()
     assert waiting == [training["id"]] * 2
     assert (training["state"], training["model_id"]) == ("done", None)
@@ -138,7 +138,7 @@ def test_a_training_on_unchanged_labels_is_skipped(site):
 
 def test_rollback_restores_the_earlier_answers_exactly(site, story):
     later = answers(site)
-    assert site.call("POST", f"models/{story.starter['id']}/activate").json["active"]
+    assert site.call("POST", f"models/{story.starter['id']}/activate")["active"]
     assert answers(site) == story.answers != later
 
 
@@ -170,14 +170,14 @@ def test_pruned_scores_come_back_and_uploads_meanwhile_are_not_missed(
 def test_an_exported_model_scores_alike_offline_and_on_another_server(
     site, story, services, tmp_path
 ):
-    exported = site.call("GET", f"models/{story.training['model_id']}/export").data
+    exported = site.call("GET", f"models/{story.training['model_id']}/export")
     zipfile.ZipFile(io.BytesIO(exported)).extractall(tmp_path / "model")
     path = sounds.write(tmp_path / "tune.wav", sounds.melody(6))
     offline = analyse(path, Model.load(tmp_path / "model")).scores
     with Site.running(services, tmp_path / "other") as other:
         recording = other.upload(path)["files"][0]["recording_id"]
         other.call("POST", "models", data=exported[:-99], status=400)
-        model = other.call("POST", "models", data=exported, status=201).json
+        model = other.call("POST", "models", data=exported, status=201)
         other.call("POST", f"models/{model['id']}/activate", status=202)
         other.work()
         for name in ("bunyip", "applause", "music"):
@@ -185,6 +185,7 @@ def test_an_exported_model_scores_alike_offline_and_on_another_server(
         other.call("DELETE", f"models/{model['id']}", status=409)
         other.call("POST", "models/1/activate")
         other.call("DELETE", f"models/{model['id']}", status=204)
+        other.work()
         assert not list(
             (tmp_path / "other").rglob(f"{site.loaded.stored.spec.classes['bunyip'].run}*")
         )
