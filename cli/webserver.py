@@ -8,6 +8,7 @@ from gunicorn.arbiter import Arbiter
 
 from earmark.store.discovery import import_all
 from earmark.store.logs import configure_logging
+from earmark.store.search.warming import Warmer
 from earmark.web.app import create_app
 
 
@@ -34,7 +35,9 @@ class WebServer(BaseApplication):
 
     def load(self) -> Flask:
         configure_logging()
-        return create_app()
+        app = create_app()
+        Warmer(app.extensions["store"]).start()
+        return app
 
 
 def _notice_dead_peers(server: Arbiter) -> None:

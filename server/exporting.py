@@ -9,7 +9,7 @@ from urllib.parse import quote
 from flask import Response, request
 from sqlalchemy.orm import Session
 
-from earmark.formats.exports.export import Format, export
+from earmark.formats.exports.export import Export, Format, export
 from earmark.formats.exports.rows import Context, Origin, Row
 from earmark.ml.audio.clips import WavStream
 from earmark.ml.audio.timeline import Timeline
@@ -46,12 +46,16 @@ def stream_export(
     # Finding the first hit now lets a search that fails answer with a problem document.
     rows = _rows(hits)
     first = next(rows, None)
-    file = export(form, chain([first] if first else [], rows), context, only)
+    response = download(export(form, chain([first] if first else [], rows), context, only))
+    response.call_on_close(held.pop_all().close)
+    return response
+
+
+def download(file: Export) -> Response:
     response = Response(file.chunks, mimetype=file.media_type)
     plain = "".join(c if c.isascii() and c.isprintable() else "_" for c in file.name)
     names = {"filename": plain, "filename*": f"UTF-8''{quote(file.name, safe='')}"}
     response.headers.set("Content-Disposition", "attachment", **names)
-    response.call_on_close(held.pop_all().close)
     return response
 
 

@@ -55,21 +55,21 @@ def export(form: Format, rows: Iterable[Row], context: Context, only: Origin | N
     title = file_name(context.title.replace("*", "all"))
     if form in TABLES:
         write, suffix, media_type = TABLES[form]
-        return Export(title + suffix, media_type, _encode(write(rows, context)))
+        return Export(title + suffix, media_type, encode(write(rows, context)))
     if form in TRACKS:
         write_track, suffix, media_type = TRACKS[form]
         if only:
             name = stem_path(only).rpartition("/")[2] + suffix
-            return Export(name, media_type, _encode(write_track(only, rows)))
+            return Export(name, media_type, encode(write_track(only, rows)))
         files = (
-            (f"{path}{suffix}", _encode(write_track(origin, own)))
+            (f"{path}{suffix}", encode(write_track(origin, own)))
             for path, origin, own in _with_paths(rows)
         )
         return Export(f"{title}.zip", ZIP, _zip(files))
     if form == "edl":
         lists = write_edls(rows, context)
         if len(first := list(islice(lists, 2))) == 1:
-            return Export(f"{title}.edl", "text/plain", _encode(first))
+            return Export(f"{title}.edl", "text/plain", encode(first))
         parts = enumerate(chain(first, lists), 1)
         return Export(f"{title}.zip", ZIP, _zip((f"{n:03}.edl", [p.encode()]) for n, p in parts))
     return Export(f"{title}.zip", ZIP, _zip(_clips(rows, context)))
@@ -100,7 +100,7 @@ def _clips(rows: Iterable[Row], context: Context) -> Iterator[Member]:
             yield f"{path} is missing.txt", [f"{error}\n".encode()]
 
 
-def _encode(lines: Iterable[str]) -> Iterator[bytes]:
+def encode(lines: Iterable[str]) -> Iterator[bytes]:
     rest = iter(lines)
     while some := list(islice(rest, LINES_AT_ONCE)):
         yield "".join(some).encode()

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -26,12 +26,17 @@ class _Echo:
         return line
 
 
-def write_csv(rows: Iterable[Row], context: Context) -> Iterator[str]:
+def csv_lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """Safe to open in a spreadsheet."""
     writer = csv.writer(_Echo())
     # Excel takes a file without this mark for a legacy encoding.
-    yield "\N{BYTE ORDER MARK}" + writer.writerow(FIELDS)
+    yield "\N{BYTE ORDER MARK}" + writer.writerow(headings)
     for row in rows:
-        yield writer.writerow([inert(v) if isinstance(v, str) else v for v in _values(row)])
+        yield writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row])
+
+
+def write_csv(rows: Iterable[Row], context: Context) -> Iterator[str]:
+    return csv_lines(FIELDS, map(_values, rows))
 
 
 def write_jsonl(rows: Iterable[Row], context: Context) -> Iterator[str]:

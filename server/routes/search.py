@@ -94,7 +94,7 @@ def _answer(query: SegmentsQuery, **options: Any) -> Hits | Response:
             search,
             hits,
             query.format,
-            title=understood,
+            title=f"between {understood}" if search.unit == "between" else understood,
             fps=query.fps,
             pad_s=query.pad,
         )

@@ -14,17 +14,13 @@ from sqlalchemy.orm import Session
 
 from earmark.ml.segments import segment_count
 from earmark.store.database import Store
-from earmark.store.search.filters import RECORDED_S, Filters
+from earmark.store.search.filters import RECORDED_S, Filters, Floats
 from earmark.store.search.mirror import Mirror
-from earmark.store.search.vocabulary import DETECTOR_KEY
-from earmark.store.tables.models import ActiveModel, Detector, ModelClass, Run
 from earmark.store.tables.recordings import Content, Recording
 
 SHARD_CONTENTS = 256
-TOTALS_KEY = "totals"
 
 Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -87,13 +83,16 @@ class Catalogue:
         rows, oldest = np.unique(self.recording_rows[chosen], return_index=True)
         return Selection(rows, self.recording_ids[chosen[oldest]])
 
-    def recorded_s(self, session: Session, selection: Selection) -> Floats:
-        """When each of the selection was made, in seconds from 1970; NaN if it does not say."""
-        dated = select(func.array_agg(Recording.id), func.array_agg(RECORDED_S))
-        ids, times_s = session.execute(dated.where(Recording.recorded_at.is_not(None))).one()
+    def recorded_s(
+        self, session: Session, recording_ids: Ints, *, to_the_hour: bool = False
+    ) -> Floats:
+        """When each was made, in seconds from 1970; NaN if it does not say."""
+        is_dated = Recording.has_time_of_day if to_the_hour else Recording.recorded_at.is_not(None)
+        dated = select(func.array_agg(Recording.id), func.array_agg(RECORDED_S)).where(is_dated)
+        ids, times_s = session.execute(dated).one()
         found = np.full(len(self.recording_ids), np.nan)
         found[np.searchsorted(self.recording_ids, ids or [])] = times_s or []
-        return found[np.searchsorted(self.recording_ids, selection.recording_ids)]
+        return found[np.searchsorted(self.recording_ids, recording_ids)]
 
     def by_shard(self, rows: Ints) -> Iterator[tuple[Shard, Ints]]:
         """Rising rows, split by the shard that they lie in."""
@@ -113,23 +112,18 @@ def open_catalogue(store: Store, session: Session) -> Catalogue:
             func.sum(Recording.id),
             func.sum(Recording.content_id),
             func.max(Recording.created_at),
-            select(ActiveModel.model_id).scalar_subquery(),
         )
     ).one()
     known = _latest.get(store)
     if known and known[0] == stamp:
         return known[1]
-    catalogue = Catalogue(session, Mirror(store.settings.data / "cache" / "search"))
-    catalogue.mirror.keep_only({shard.name for shard in catalogue.shards}, _active_keys(session))
+    catalogue = Catalogue(session, Mirror(store.settings.data))
     _latest[store] = stamp, catalogue
     return catalogue
 
 
-def _active_keys(session: Session) -> set[str]:
-    rows = session.execute(
-        select(DETECTOR_KEY, Run.encoder_key)
-        .join_from(ModelClass, Detector)
-        .join(Run)
-        .join(ActiveModel, ActiveModel.model_id == ModelClass.model_id)
-    )
-    return {TOTALS_KEY, *(key for row in rows for key in row)}
+def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Many ranges, end to end: which one each number is of, and the numbers."""
+    lengths = stops - starts
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(lengths))[owners]

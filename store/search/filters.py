@@ -17,6 +17,8 @@ DAY_S = 86_400
 # The time of recording is the recorder's own clock time. It is counted as if that were UTC.
 RECORDED_S = func.date_part("epoch", Recording.recorded_at, type_=Double)
 
+Floats = NDArray[np.float64]
+
 
 def _moment(value: Any, *, days_on: int = 0) -> Any:
     """ISO 8601 alone, as 01/05 is another day in other countries."""
@@ -100,22 +102,38 @@ class Filters(BaseModel):
     def is_timed(self) -> bool:
         return any((self.recorded_from, self.recorded_to, self.time_from, self.time_to))
 
-    def admits(
-        self, began_s: NDArray[np.float64], lengths_s: NDArray[np.float64] | float
-    ) -> NDArray[np.bool_]:
+    def admits(self, began_s: Floats, lengths_s: Floats | float) -> NDArray[np.bool_]:
         """Which stretches, each beginning so long after 1970, reach into the times asked for."""
         return np.logical_and.reduce(self._overlaps(began_s, lengths_s, np.floor))
+
+    def seconds_within(self, began_s: Floats, starts_s: Floats | float, ends_s: Floats) -> Floats:
+        """How much of each stretch, of recordings that began then, lies in the times asked for."""
+        if not self.is_timed:
+            return ends_s - starts_s
+        first_s = _clock_s(self.recorded_from) if self.recorded_from else -np.inf
+        last_s = _clock_s(self.recorded_to) if self.recorded_to else np.inf
+        opens_s, open_for_s = self._hours()
+
+        def open_until(times_s: Floats | float) -> Floats:
+            days, late_s = np.divmod((began_s + times_s).clip(first_s, last_s) - opens_s, DAY_S)
+            return days * open_for_s + np.minimum(late_s, open_for_s)
+
+        return (open_until(ends_s) - open_until(starts_s)).round(6)
+
+    def _hours(self) -> tuple[int, int]:
+        """The second of the day at which they begin, and how long they last."""
+        opens_s = _seconds(self.time_from)
+        return opens_s, (_seconds(self.time_to) - opens_s) % DAY_S or DAY_S
 
     def _overlaps(self, began_s: Any, length_s: Any, floor: Callable[[Any], Any]) -> list[Any]:
         """Conditions on SQL columns or on numpy arrays, which share these operators."""
         found = []
         if self.recorded_from:
-            found.append(began_s + length_s > self.recorded_from.replace(tzinfo=UTC).timestamp())
+            found.append(began_s + length_s > _clock_s(self.recorded_from))
         if self.recorded_to:
-            found.append(began_s < self.recorded_to.replace(tzinfo=UTC).timestamp())
+            found.append(began_s < _clock_s(self.recorded_to))
         if self.time_from or self.time_to:
-            opens_s, closes_s = _seconds(self.time_from), _seconds(self.time_to)
-            open_for_s = (closes_s - opens_s) % DAY_S or DAY_S
+            opens_s, open_for_s = self._hours()
             late_s = began_s - opens_s - floor((began_s - opens_s) / DAY_S) * DAY_S
             found.append((late_s < open_for_s) | (late_s + length_s > DAY_S))
         return found
@@ -123,6 +141,10 @@ class Filters(BaseModel):
 
 def _zoned(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _clock_s(moment: datetime) -> float:
+    return moment.replace(tzinfo=UTC).timestamp()
 
 
 def _seconds(clock: time | None) -> int:

@@ -19,7 +19,7 @@ from earmark.store.search.filters import Filters
 from earmark.store.search.matching import MISS, Matcher, blend
 from earmark.store.search.sources import Source, read_sources
 from earmark.store.search.terms import Lasting, Sound, Term, sounds_in, subject
-from earmark.store.search.tracks import BATCH_SEGMENTS, Batch, Deadline, Tracks
+from earmark.store.search.tracks import BATCH_SEGMENTS, Batch, Tracks
 from earmark.store.tables.scores import SCALE, Packed
 
 FIRST_BATCH_SEGMENTS = 1 << 15
@@ -69,7 +69,7 @@ class Finder:
         self._catalogue = open_catalogue(store, session)
         self._selection = self._catalogue.select(session, search.filters)
         if search.order == "time" or search.filters.is_timed:
-            self._recorded_s = self._catalogue.recorded_s(session, self._selection)
+            self._recorded_s = self._catalogue.recorded_s(session, self._selection.recording_ids)
         self._tracks = Tracks(session, self._catalogue)
         self._matcher = Matcher(self._tracks, search.min_score, search.max_gap_s)
         self._terms = list(search.terms)
@@ -84,7 +84,7 @@ class Finder:
         """Every hit, in constant memory. The time limit holds for each stretch of work."""
         after = None
         while True:
-            self._tracks.deadline = Deadline()
+            self._tracks.deadline.restart()
             found = self._best(STREAM_PAGE, after)
             yield from self._describe(found)
             if len(found) < STREAM_PAGE:
@@ -102,6 +102,8 @@ class Finder:
         else:
             parts = [self._matcher.peaks(term, batch) for batch in self._tracks.batches(rows)]
             peaks = np.concatenate([np.empty(0, np.int16), *parts])
+            if self._search.unit == "between":
+                peaks[peaks == MISS] = SCALE
             chosen = np.flatnonzero(peaks != MISS)
             major, minor = -peaks[chosen], self._catalogue.content_ids[rows[chosen]]
         order = np.lexsort((minor, major))
@@ -178,7 +180,7 @@ class Finder:
         if self._search.unit == "between":
             names = [f"between {name}" for name in names]
         for start in range(0, len(found), 2000):
-            self._tracks.deadline = Deadline()
+            self._tracks.deadline.restart()
             part = found[start : start + 2000]
             recording_ids = self._selection.recording_ids[part["chosen"]].tolist()
             sources = read_sources(self._session, recording_ids)
@@ -198,8 +200,7 @@ class Finder:
             sounds = set(sounds_in(term))
             touched = found["term"] == number
             if is_modelled := all(sound.detector_id for sound in sounds):
-                labelled = [row for sound in sounds for row in self._tracks.verdicts(sound)]
-                touched &= np.isin(rows, labelled)
+                touched &= np.isin(rows, np.concatenate([*map(self._tracks.labelled_rows, sounds)]))
             for batch in self._tracks.batches(np.unique(rows[touched])):
                 modelled, confirmed = self._apart(term, batch)
                 for at in np.flatnonzero(touched & np.isin(rows, batch.rows)).tolist():
@@ -239,12 +240,19 @@ def _segments(scores: Packed, batch: Batch, lowest: int) -> Runs:
 
 def _between(events: Runs, batch: Batch) -> Runs:
     """The stretch before each event, and the one after a content's last. Each stands on the
-    weaker of the events that bound it, and takes its score."""
-    is_first = np.diff(events.owners, prepend=-1) != 0
-    lasts = np.flatnonzero(np.diff(events.owners, append=-1))
-    numbers = np.arange(len(events))
-    weaker = numbers - (~is_first & (np.roll(events.scores, 1) < events.scores))
-    starts_s = np.r_[np.where(is_first, 0, np.roll(events.ends_s, 1)), events.ends_s[lasts]]
-    ends_s = np.r_[events.starts_s, batch.durations_s[events.owners[lasts]]]
-    stretches = replace(events[np.r_[weaker, lasts]], starts_s=starts_s, ends_s=ends_s)
-    return stretches[np.argsort(np.r_[numbers, lasts], kind="stable")]
+    weaker of the events that bound it, and takes its score. A content's edges are certain, so one
+    with no event is a single stretch."""
+    heads, ends_s = batch.offsets[:-1], batch.durations_s
+    certain = np.full(len(heads), SCALE, np.int16)
+    edges = Runs(np.arange(len(heads)), heads, batch.offsets[1:] - 1, ends_s, ends_s * 0, certain)
+    walls = Runs(
+        *map(np.concatenate, zip(vars(events).values(), vars(edges).values(), strict=True))
+    )
+    walls = walls[np.argsort(walls.owners, kind="stable")]
+    # The edge that ends one content, at its duration, begins the next, at 0.
+    numbers, before = np.arange(len(walls)), np.arange(len(walls)) - 1
+    is_first, is_last = walls.ends_s[before] == 0, walls.ends_s == 0
+    is_earlier = ~is_first & (is_last | (walls.scores[before] < walls.scores))
+    return replace(
+        walls[numbers - is_earlier], starts_s=walls.ends_s[before], ends_s=walls.starts_s
+    )

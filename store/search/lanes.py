@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from earmark.ml.segments import HOP_S, segment_count
 from earmark.store.scores import read_tracks
-from earmark.store.search.catalogue import Floats
+from earmark.store.search.filters import Floats
 from earmark.store.tables.labels import Verdict
 from earmark.store.tables.models import SoundClass
 from earmark.store.tables.recordings import Content

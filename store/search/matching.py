@@ -4,7 +4,7 @@ A miss is below every score, so `and` is the minimum and `or` the maximum, whate
 each side had to reach. `not` is pushed down to the classes, where it is one minus the score."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.ml.events import MAX_GAP_S, THRESHOLD, Runs, find_runs
+from earmark.store.search.catalogue import Ints
+from earmark.store.search.filters import Floats
 from earmark.store.search.terms import And, Compared, Lasting, Not, Or, Sound, Term, Then
 from earmark.store.search.tracks import Batch, Tracks
 from earmark.store.tables.scores import SCALE, Packed
@@ -50,6 +52,14 @@ class Matcher:
         if isinstance(term, Lasting | Then):
             return self._kept(term, self.events(term.term, batch), batch)
         return self._join(self.track(term, batch), batch)
+
+    def stretches(self, term: Term, rows: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """The events in rising rows, batch by batch: their places in `rows`, starts and ends."""
+        done = 0
+        for batch in self.tracks.batches(rows):
+            events = self.events(term, batch)
+            yield events.owners + done, events.starts_s, events.ends_s
+            done += len(batch.rows)
 
     def peaks(self, term: Term, batch: Batch) -> Packed:
         """Each content's best score, or MISS."""

@@ -7,19 +7,20 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from earmark.ml.segments import HOP_S, WINDOW_S
-from earmark.store.database import Store
+from earmark.store.database import Store, among
 from earmark.store.errors import UnavailableError
 from earmark.store.features import HALF
 from earmark.store.files import features_key
-from earmark.store.search.catalogue import Ints, Shard, open_catalogue
+from earmark.store.search.catalogue import Catalogue, Ints, Shard, open_catalogue
 from earmark.store.search.codes import (
     BITS,
     WORD,
@@ -62,7 +63,7 @@ class Scanner:
     """Positions number the segments of the whole catalogue, on from one content to the next."""
 
     def __init__(self, store: Store, session: Session, encoder: Encoder, filters: Filters) -> None:
-        self._files = store.files
+        self._store = store
         self._session = session
         self._encoder = encoder
         self._filters = filters
@@ -71,7 +72,7 @@ class Scanner:
         self.selection = self._catalogue.select(session, filters)
         if filters.is_timed:
             self._recorded_s = np.full(len(self._catalogue.counts), np.nan)
-            recorded_s = self._catalogue.recorded_s(session, self.selection)
+            recorded_s = self._catalogue.recorded_s(session, self.selection.recording_ids)
             self._recorded_s[self.selection.rows] = recorded_s
 
     def nearest(
@@ -153,36 +154,43 @@ class Scanner:
         return np.searchsorted(self._catalogue.offsets, positions, "right") - 1
 
     def _codes(self, shard: Shard) -> Codes:
-        """Shape [WORDS, segments], which numpy scans fastest."""
-        key, size = self._encoder.key, self._encoder.size
-
-        def gather() -> Codes:
-            hashes = self._hashes(self._catalogue.content_ids[shard.first : shard.stop])
-            with _reading(), ThreadPoolExecutor(READERS) as pool:
-                parts = pool.map(lambda sha256: read_codes(self._files, key, size, sha256), hashes)
-                return np.concatenate(list(parts)).T
-
-        return self._catalogue.mirror.read(shard.name, f"{key}.1", WORD, gather).reshape(WORDS, -1)
+        return shard_codes(self._store, self._session, self._catalogue, self._encoder, shard)
 
     def _features(self, content_ids: Ints, segments: Ints) -> Vectors:
-        keys = [features_key(self._encoder.key, each) for each in self._hashes(content_ids)]
+        hashes = _hashes(self._session, content_ids)
+        keys = [features_key(self._encoder.key, sha256) for sha256 in hashes]
         features = np.empty((len(keys), self._encoder.size), HALF)
         row_bytes = self._encoder.size * HALF.itemsize
 
         def read(share: Ints) -> None:
             for at in share.tolist():
-                row = self._files.read(keys[at], int(segments[at]) * row_bytes, row_bytes)
+                row = self._store.files.read(keys[at], int(segments[at]) * row_bytes, row_bytes)
                 features[at] = np.frombuffer(row, HALF)
 
         with _reading(), ThreadPoolExecutor(READERS) as pool:
             list(pool.map(read, np.array_split(np.argsort(content_ids), READERS)))
         return features.astype(np.float32)
 
-    def _hashes(self, content_ids: Ints) -> list[str]:
-        ids = content_ids.tolist()
-        query = select(Content.id, Content.sha256).where(Content.id == func.any(ids or [0]))
-        found = dict(self._session.execute(query).all())
-        return [found[each] for each in ids]
+
+def shard_codes(
+    store: Store, session: Session, catalogue: Catalogue, encoder: Encoder, shard: Shard
+) -> Codes:
+    """Shape [WORDS, segments], which numpy scans fastest."""
+
+    def gather() -> Codes:
+        hashes = _hashes(session, catalogue.content_ids[shard.first : shard.stop])
+        with _reading(), ThreadPoolExecutor(READERS) as pool:
+            parts = pool.map(partial(read_codes, store.files, encoder.key, encoder.size), hashes)
+            return np.concatenate(list(parts)).T
+
+    return catalogue.mirror.read(shard.name, f"{encoder.key}.1", WORD, gather).reshape(WORDS, -1)
+
+
+def _hashes(session: Session, content_ids: Ints) -> list[str]:
+    ids = content_ids.tolist()
+    query = select(Content.id, Content.sha256).where(among(Content.id, set(ids)))
+    found = dict(session.execute(query).all())
+    return [found[each] for each in ids]
 
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:

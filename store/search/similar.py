@@ -1,6 +1,7 @@
 """Sounds like this: the segments nearest to an example, spread over places and recordings."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,7 +60,11 @@ def nearest(
 
 
 def main_encoder(session: Session) -> Encoder:
-    """The one that most of the active model's classes use."""
+    return encoders_by_use(session)[0]
+
+
+def encoders_by_use(session: Session) -> Sequence[Encoder]:
+    """The active model's. The first is the one that most of its classes use."""
     return session.scalars(
         select(Encoder)
         .join(Run)
@@ -68,8 +73,7 @@ def main_encoder(session: Session) -> Encoder:
         .join(ActiveModel, ActiveModel.model_id == ModelClass.model_id)
         .group_by(Encoder.key)
         .order_by(func.count().desc(), Encoder.key)
-        .limit(1)
-    ).one()
+    ).all()
 
 
 def direction_of(features: NDArray[np.floating]) -> Vectors:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from earmark.store.database import among
 from earmark.store.tables.recordings import Collection, Content, Recording
 
 
@@ -29,8 +30,6 @@ class Source:
 
 
 def read_sources(session: Session, recording_ids: Iterable[int]) -> dict[int, Source]:
-    if not (ids := list(set(recording_ids))):
-        return {}
     rows = session.execute(
         select(
             Recording.id,
@@ -44,6 +43,6 @@ def read_sources(session: Session, recording_ids: Iterable[int]) -> dict[int, So
         )
         .join_from(Recording, Collection)
         .join_from(Recording, Content)
-        .where(Recording.id == func.any(ids))
+        .where(among(Recording.id, set(recording_ids)))
     )
     return {row[0]: Source(*row) for row in rows}  # type: ignore[arg-type]  # known once indexed

@@ -1,59 +1,35 @@
-"""How much of a sound there is: in each recording, and in groups of recordings.
-
-A content counts once in a group, however many names it has there."""
+"""How much of each class there is in groups of recordings, at the default threshold and gap."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Date, Text, cast, func, literal, select, text
+from numpy.typing import NDArray
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from earmark.store.database import Store
-from earmark.store.search.catalogue import (
-    SHARD_CONTENTS,
-    TOTALS_KEY,
-    Floats,
-    Ints,
-    Shard,
-    open_catalogue,
-)
+from earmark.store.search.catalogue import SHARD_CONTENTS, Ints, Shard, open_catalogue, ranges
 from earmark.store.search.filters import Filters
-from earmark.store.search.hits import Search
+from earmark.store.search.groups import Grouping, Members, Pieces, find_groups
 from earmark.store.search.matching import Matcher
-from earmark.store.search.sources import Source, read_sources
-from earmark.store.search.terms import Sound, Term
+from earmark.store.search.terms import Sound
 from earmark.store.search.tracks import Tracks
 from earmark.store.tables.labels import Verdict
-from earmark.store.tables.recordings import Collection, Content, Recording
 from earmark.store.tables.scores import Event
 
-Measure = Literal["seconds", "share", "events"]
-Grouping = Literal["all", "collection", "folder", "day"]
-Rank = tuple[float, int]  # minus the measure, and the content
-
-GROUPS: dict[Grouping, ColumnElement[Any]] = {
-    "all": literal(""),
-    "collection": Collection.name.expression,
-    "folder": func.left(Recording.name, -func.strpos(func.reverse("/" + Recording.name), "/")),
-    "day": func.coalesce(cast(cast(Recording.recorded_at, Date), Text), ""),
-}
-
-
-@dataclass(frozen=True)
-class Holding:
-    source: Source
-    seconds: float
-    events: int
-    rank: Rank
+TOTALS_KEY = "totals"
+# How much of one sound its owner holds: a content, or a group. What is not heard has no entry.
+AMOUNT = np.dtype([("owner", "<i8"), ("sound", "<i8"), ("seconds", "<f8"), ("events", "<i8")])
+Entries = NDArray[np.void]
 
 
 @dataclass(frozen=True)
 class Total:
-    """`classes` has the seconds, events and recordings of each class that is heard."""
+    """`classes` has the seconds, events and recordings of each class that is heard, most first."""
 
     group: str
     recordings: int
@@ -61,30 +37,60 @@ class Total:
     classes: dict[str, tuple[float, int, int]]
 
 
-def rank_recordings(
-    store: Store, session: Session, search: Search, by: Measure, *, limit: int, after: Rank | None
-) -> list[Holding]:
-    """The recordings that hold any of the search's events, most first."""
-    catalogue = open_catalogue(store, session)
-    selection = catalogue.select(session, search.filters)
-    matcher = Matcher(Tracks(session, catalogue), search.min_score, search.max_gap_s)
-    seconds, events = sum(_amounts(matcher, term, selection.rows) for term in search.terms).T  # type: ignore[union-attr]
-    share = seconds / np.maximum(catalogue.durations_s[selection.rows], 1e-9)
-    keys = -{"seconds": seconds, "share": share, "events": events}[by]
-    ids = catalogue.content_ids[selection.rows]
-    wanted = events > 0
-    if after:
-        wanted &= (keys > after[0]) | ((keys == after[0]) & (ids > after[1]))
-    at = np.flatnonzero(wanted)
-    at = at[np.argsort(keys[at], kind="stable")[:limit]]
-    sources = read_sources(session, selection.recording_ids[at].tolist())
-    columns = (
-        column[at].tolist() for column in (selection.recording_ids, seconds, events, keys, ids)
-    )
-    return [
-        Holding(sources[recording_id], heard_s, int(count), (key, content_id))
-        for recording_id, heard_s, count, key, content_id in zip(*columns, strict=True)
-    ]
+class Amounts:
+    """What each whole content holds, kept in the mirror."""
+
+    def __init__(self, tracks: Tracks, sounds: Sequence[Sound]) -> None:
+        self._tracks, self._sounds, self._catalogue = tracks, sounds, tracks.catalogue
+        self._classes = hashlib.sha256(repr(sounds).encode()).hexdigest()[:16]
+
+    def of_rows(self, rows: Ints) -> Entries:
+        """For rising rows. The owners are places in `rows`."""
+        parts, done = [np.empty(0, AMOUNT)], 0
+        for shard, own in self._catalogue.by_shard(rows):
+            copy, inside = self.of_shard(shard), own - shard.first
+            owners, at = ranges(*np.searchsorted(copy["owner"], [inside, inside + 1]))
+            parts.append(copy.take(at))
+            parts[-1]["owner"], done = owners + done, done + len(own)
+        return np.concatenate(parts)
+
+    def of_shard(self, shard: Shard) -> Entries:
+        """The owners are places in the shard, rising."""
+        stamp = self._stamps.get(int(self._catalogue.content_ids[shard.first]) // SHARD_CONTENTS)
+        name = f"{TOTALS_KEY}.{self._classes}{stamp or ''}"
+        return self._catalogue.mirror.read(shard.name, name, AMOUNT, partial(self._build, shard))
+
+    @cached_property
+    def _stamps(self) -> dict[int, int]:
+        """For each shard's number, a value that any change to its verdicts changes."""
+        number = (Verdict.content_id // SHARD_CONTENTS).label("number")
+        digest = func.sum(func.hash_record_extended(text(Verdict.__tablename__), 0))
+        return dict(self._tracks.session.execute(select(number, digest).group_by(number)).all())
+
+    def _build(self, shard: Shard) -> Entries:
+        """From the stored events, which are found anew where there are labels."""
+        self._tracks.deadline.check()
+        ids = self._catalogue.content_ids[shard.first : shard.stop].tolist()
+        places = {content_id: at for at, content_id in enumerate(ids)}
+        columns = {sound.detector_id: at for at, sound in enumerate(self._sounds)}
+        seconds, events = np.zeros((2, len(ids), len(self._sounds)))
+        keys = Event.content_id, Event.detector_id
+        stored = select(*keys, func.sum(Event.end_s - Event.start_s), func.count()).group_by(*keys)
+        for content_id, detector_id, heard_s, count in self._tracks.session.execute(
+            stored.where(Event.content_id.between(ids[0], ids[-1]))
+        ):
+            if detector_id in columns and content_id in places:
+                at = places[content_id], columns[detector_id]
+                seconds[at], events[at] = heard_s, count
+        for column, sound in enumerate(self._sounds):
+            rows = self._tracks.labelled_rows(sound)
+            rows = rows[(rows >= shard.first) & (rows < shard.stop)]
+            seconds[rows - shard.first, column] = events[rows - shard.first, column] = 0
+            for owners, starts_s, ends_s in Matcher(self._tracks).stretches(sound, rows):
+                np.add.at(seconds[:, column], rows[owners] - shard.first, ends_s - starts_s)
+                np.add.at(events[:, column], rows[owners] - shard.first, 1.0)
+        heard = np.nonzero(events)
+        return _entries(*heard, seconds[heard], events[heard])
 
 
 def add_up(
@@ -94,85 +100,65 @@ def add_up(
     filters: Filters,
     by: Grouping,
     *,
-    limit: int,
-    after: str | None,
-) -> list[Total]:
-    """Every class's events at the default threshold and gap, by group, in order of name."""
+    limit: int | None = None,
+    after: str | None = None,
+) -> Iterator[Total]:
+    """In order of name. Iterating needs the session no longer."""
     catalogue = open_catalogue(store, session)
-    members = (
-        select(GROUPS[by].label("name"), Recording.content_id)
-        .join_from(Recording, Content)
-        .join_from(Recording, Collection)
-        .where(*filters.conditions())
-        .subquery()
-    )
-    query = select(members.c.name, func.array_agg(members.c.content_id)).group_by(members.c.name)
-    if after is not None:
-        query = query.where(members.c.name > after)
-    groups = {
-        name: np.searchsorted(catalogue.content_ids, np.unique(ids))
-        for name, ids in session.execute(query.order_by(members.c.name).limit(limit))
-    }
-    if not groups:
-        return []
-
-    tracks, stamps = Tracks(session, catalogue), _verdict_stamps(session)
-    amounts = np.empty((len(catalogue.counts), 2, len(sounds)))
-    classes = hashlib.sha256(repr(sounds).encode()).hexdigest()[:16]
-    for shard, _ in catalogue.by_shard(np.unique(np.concatenate(list(groups.values())))):
-        stamp = stamps.get(int(catalogue.content_ids[shard.first]) // SHARD_CONTENTS, 0)
-        build = partial(_shard_amounts, tracks, sounds, shard)
-        copy = catalogue.mirror.read(shard.name, f"{TOTALS_KEY}.{classes}{stamp}", "<f8", build)
-        amounts[shard.first : shard.stop] = copy.reshape(-1, 2, len(sounds))
-
-    totals = []
-    for name, rows in groups.items():
-        own = amounts[rows]
-        columns = *own.sum(axis=0).tolist(), np.count_nonzero(own[:, 1], axis=0).tolist()
-        heard = sorted(zip(*columns, sounds, strict=True), key=lambda each: -each[0])
-        found = {sound.name: (s, int(events), n) for s, events, n, sound in heard if events}
-        totals.append(Total(name, len(rows), float(catalogue.durations_s[rows].sum()), found))
-    return totals
+    names, members = find_groups(session, catalogue, filters, by, limit, after)
+    pieces, tracks = members.whole(), Tracks(session, catalogue)
+    # Most members lie wholly in one group, and what they hold is known.
+    is_whole = pieces.seconds > members.durations_s[pieces.members] - 1e-3
+    is_whole &= np.bincount(pieces.members)[pieces.members] == 1
+    whole, split = pieces.members[is_whole], np.unique(pieces.members[~is_whole])
+    amounts = Amounts(tracks, sounds)
+    known = amounts.of_rows(members.rows[whole])
+    known["owner"] = pieces.groups[is_whole][known["owner"]]
+    parts, heard = [known], amounts.of_rows(members.rows[split])
+    for number in np.unique(heard["sound"]).tolist():
+        some = members[split[heard["owner"][heard["sound"] == number]]]
+        parts += _of_pieces(Matcher(tracks), sounds[number], number, some)
+    return _totals(names, sounds, pieces, np.concatenate(parts))
 
 
-def _amounts(matcher: Matcher, term: Term, rows: Ints) -> Floats:
-    """Shape [rows, 2]: the seconds that the term's events last, and their number."""
-    parts = [np.empty((0, 2))]
-    for batch in matcher.tracks.batches(rows):
-        events, size = matcher.events(term, batch), len(batch.rows)
-        seconds = np.bincount(events.owners, events.ends_s - events.starts_s, size)
-        parts.append(np.column_stack([seconds, np.bincount(events.owners, minlength=size)]))
-    return np.concatenate(parts)
-
-
-def _shard_amounts(tracks: Tracks, sounds: Sequence[Sound], shard: Shard) -> Floats:
-    """Shape [contents, 2, sounds]: from the stored events, found anew where there are labels."""
-    tracks.deadline.check()
-    ids = tracks.catalogue.content_ids[shard.first : shard.stop]
-    amounts = np.zeros((len(ids), 2, len(sounds)))
-    places = {content_id: at for at, content_id in enumerate(ids.tolist())}
-    stored = tracks.session.execute(
-        select(
-            Event.detector_id, Event.content_id, func.sum(Event.end_s - Event.start_s), func.count()
+def _of_pieces(matcher: Matcher, sound: Sound, number: int, members: Members) -> Iterator[Entries]:
+    """An entry for each member in each group. An event counts in each that it reaches into."""
+    for stretches in matcher.stretches(sound, members.rows):
+        cut = members.cut(*stretches)
+        is_first = (np.diff(cut.members, prepend=-1) != 0) | (np.diff(cut.groups, prepend=0) != 0)
+        firsts = np.flatnonzero(is_first)
+        seconds, events = (
+            np.add.reduceat(cut.seconds, firsts),
+            np.diff(firsts, append=len(is_first)),
         )
-        .where(Event.content_id.between(int(ids[0]), int(ids[-1])))
-        .group_by(Event.content_id, Event.detector_id)
-    )
-    columns = {sound.detector_id: at for at, sound in enumerate(sounds)}
-    for detector_id, content_id, seconds, count in stored:
-        if detector_id in columns and content_id in places:
-            amounts[places[content_id], :, columns[detector_id]] = seconds, count
-    for column, sound in enumerate(sounds):
-        rows = np.array(sorted(tracks.verdicts(sound).keys() & range(shard.first, shard.stop)))
-        if rows.size:
-            amounts[rows - shard.first, :, column] = _amounts(Matcher(tracks), sound, rows)
-    return amounts
+        yield _entries(cut.groups[firsts], number, seconds, events)
 
 
-def _verdict_stamps(session: Session) -> dict[int, int]:
-    """For each shard's number, a value that any change to its verdicts changes."""
-    number = (Verdict.content_id // SHARD_CONTENTS).label("number")
-    digest = func.sum(func.hash_record_extended(text(Verdict.__tablename__), 0))
-    return {
-        at: int(stamp) for at, stamp in session.execute(select(number, digest).group_by(number))
-    }
+def _totals(
+    names: dict[int, str], sounds: Sequence[Sound], pieces: Pieces, entries: Entries
+) -> Iterator[Total]:
+    numbers = np.array(list(names), np.int64)
+    listed = np.isin(pieces.groups, numbers)
+    groups = np.searchsorted(numbers, pieces.groups[listed])
+    recordings = np.bincount(groups, minlength=len(names)).tolist()
+    durations_s = np.bincount(groups, pieces.seconds[listed], len(names)).tolist()
+
+    entries = entries[np.isin(entries["owner"], numbers)]
+    keys = np.searchsorted(numbers, entries["owner"]) * len(sounds) + entries["sound"]
+    keys, cells, holders = np.unique(keys, return_inverse=True, return_counts=True)
+    seconds, events = (np.bincount(cells, entries[name]) for name in ("seconds", "events"))
+    groups, heard = np.divmod(keys, max(1, len(sounds)))
+    order = np.lexsort((-seconds, groups))
+    columns = heard, seconds, events.astype(np.int64), holders
+    rows = list(zip(*(column[order].tolist() for column in columns), strict=True))
+    bounds = np.searchsorted(groups, np.arange(len(names) + 1)).tolist()
+    for at, name in enumerate(names.values()):
+        classes = {sounds[row[0]].name: row[1:] for row in rows[bounds[at] : bounds[at + 1]]}
+        yield Total(name, recordings[at], durations_s[at], classes)
+
+
+def _entries(owners: Ints, *others: Any) -> Entries:
+    entries = np.empty(len(owners), AMOUNT)
+    for name, column in zip(AMOUNT.names or (), (owners, *others), strict=True):
+        entries[name] = column
+    return entries

@@ -2,15 +2,14 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from sqlalchemy import Text, cast, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import QueryableAttribute, Session
 
 from earmark.store.classes import fold
 from earmark.store.search.terms import Sound
 from earmark.store.tables.models import ActiveModel, Detector, ModelClass, SoundClass
-
-DETECTOR_KEY = Detector.run_key + "_" + cast(Detector.output, Text)
 
 
 class Vocabulary:
@@ -32,14 +31,16 @@ class Vocabulary:
         return list(dict.fromkeys(self._known[key] for key in keys))[:3]
 
 
-def read_vocabulary(session: Session) -> Vocabulary:
-    active = ModelClass.model_id == select(ActiveModel.model_id).scalar_subquery()
+def read_vocabulary(
+    session: Session, model_id: QueryableAttribute[Any] = ActiveModel.model_id
+) -> Vocabulary:
+    active = ModelClass.model_id == select(model_id).scalar_subquery()
     rows = session.execute(
         select(
             SoundClass.name,
             SoundClass.id,
             Detector.id,
-            DETECTOR_KEY,
+            Detector.run_key + "_" + cast(Detector.output, Text),
             SoundClass.aliases,
         )
         .select_from(SoundClass)

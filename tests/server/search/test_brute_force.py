@@ -1,9 +1,11 @@
 """Random queries, filters and page sizes, against an answer worked out one recording at a time."""
 
 import json
+import math
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -23,6 +25,15 @@ def reaches_into(entry, start_s, end_s, holds):
     if not entry.recorded_at:
         return False
     return any(holds(entry.recorded_at + timedelta(seconds=s)) for s in (start_s, end_s - 0.01))
+
+
+def moments(entry, start_s, end_s, holds):
+    """A stretch in parts that end on whole seconds, each with its time, if the filter takes it."""
+    edges = sorted({start_s, end_s, *range(math.ceil(start_s), math.ceil(end_s))})
+    for start, end in pairwise(edges):
+        moment = entry.recorded_at and entry.recorded_at + timedelta(seconds=start)
+        if not holds or (moment and holds(moment)):
+            yield moment, end - start
 
 
 TIMED = [
@@ -167,10 +178,13 @@ class Case:
             every = zip(*segment_bounds(entry.duration_s), scores, strict=True)
             return [segment for segment in every if segment[2] >= 0]
         found = self.events(scores, entry)
-        if unit == "between" and found:
+        if unit == "between":
             walls = [(0, 0, 1), *found, (entry.duration_s, entry.duration_s, 1)]
-            found = [(a[1], b[0], min(a[2], b[2])) for a, b in zip(walls, walls[1:], strict=False)]  # noqa: RUF007
+            found = [(a[1], b[0], min(a[2], b[2])) for a, b in pairwise(walls)]
         return [each for each in found if 0 < each[1] - each[0] >= min_duration]
+
+    def amount(self, entry, start, end):
+        return sum(length for _, length in moments(entry, start, end, self.moment_check))
 
     def expected(self, archive, unit, sort, min_duration):
         rows = []
@@ -206,52 +220,71 @@ def test_the_pages_put_together_equal_the_brute_force_answer(archive):
 
 
 def test_rankings_equal_the_brute_force_answer(archive):
-    for seed in range(1000, 1030):
-        case, rows = Case(seed), []
+    for seed in range(1000, 1040):
+        case, expected = Case(seed), {}
         by = case.rng.choice(["seconds", "share", "events"])
         for entry in case.recordings(archive):
-            if found := case.stretches(entry, "events", 0):
-                seconds = sum(end - start for start, end, _ in found)
-                values = {
-                    "seconds": seconds,
-                    "share": seconds / entry.duration_s,
-                    "events": len(found),
-                }
-                rows.append((-values[by], entry.content_id, entry.id, values[by]))
+            parts = [case.amount(entry, *each[:2]) for each in case.stretches(entry, "events", 0)]
+            if seconds := sum(parts):
+                share = seconds / case.amount(entry, 0, entry.duration_s)
+                values = {"seconds": seconds, "share": share, "events": np.count_nonzero(parts)}
+                expected[entry.id] = pytest.approx(values[by])
         items = archive.pages("rankings", **case.params, sort=by, limit=7)
-        assert [(i["recording_id"], i[by]) for i in items] == [row[2:] for row in sorted(rows)], (
-            seed
+        assert {item["recording_id"]: item[by] for item in items} == expected, seed
+        content = {entry.id: entry.content_id for entry in archive.entries}
+        places = [(-item[by], content[item["recording_id"]]) for item in items]
+        assert places == sorted(set(places))
+
+
+GROUPS = {
+    "all": lambda entry, moment: "",
+    "collection": lambda entry, moment: entry.collection,
+    "folder": lambda entry, moment: entry.name.rpartition("/")[0],
+    "recording": lambda entry, moment: f"{entry.collection}/{entry.name}",
+    "day": lambda entry, moment: f"{moment:%Y-%m-%d}" if moment else "",
+    "hour": lambda entry, moment: f"{moment:%Y-%m-%dT%H:00}" if moment else "",
+}
+
+
+def add_up(entries, by, holds):
+    """By group and class, the length of each part of an event. Class None is the recording."""
+    members, parts = {}, defaultdict(Counter)
+    for entry in entries:
+        if any(moments(entry, 0, entry.duration_s, holds)):
+            apart = entry.recorded_at if by in ("day", "hour") else GROUPS[by](entry, None)
+            members.setdefault((entry.content_id, apart), entry)
+    for entry in members.values():
+        stretches = [(None, 0, entry.duration_s)]
+        for name in NAMES:
+            found = find_events(entry.searched(name), entry.duration_s)
+            stretches += zip([name] * len(found), found.starts_s, found.ends_s, strict=True)
+        for name, start, end in stretches:
+            for moment, length in moments(entry, start, end, holds):
+                parts[GROUPS[by](entry, moment), name][entry.id, start] += length
+    return {
+        key: (pytest.approx(own.total()), len(own), len({entry_id for entry_id, _ in own}))
+        for key, own in parts.items()
+    }
+
+
+@pytest.mark.parametrize("by", GROUPS)
+def test_totals_equal_the_brute_force_answer(archive, by):
+    cases = [({}, bool, None), (*FILTERS[0], None), *((p, bool, holds) for p, holds in TIMED)]
+    for params, check, holds in cases:
+        found, items = (
+            {},
+            archive.pages("totals", by=by, limit=9 if by == "recording" else 2, **params),
         )
-
-
-@pytest.mark.parametrize(
-    ("by", "group"),
-    [
-        ("all", lambda entry: ""),
-        ("collection", lambda entry: entry.collection),
-        ("folder", lambda entry: entry.name.rpartition("/")[0]),
-        ("day", lambda entry: f"{entry.recorded_at:%Y-%m-%d}" if entry.recorded_at else ""),
-    ],
-)
-def test_totals_equal_the_brute_force_answer(archive, by, group):
-    for params, check in [({}, bool), FILTERS[0]]:
-        groups = defaultdict(dict)
-        for entry in filter(check, archive.entries):
-            groups[group(entry)][entry.content_id] = entry
-        items = archive.pages("totals", by=by, limit=2, **params)
-        assert sorted(item["group"] for item in items) == sorted(groups)
         for item in items:
-            entries = groups[item["group"]].values()
-            assert item["recordings"] == len(entries)
-            assert item["duration"] == pytest.approx(sum(entry.duration_s for entry in entries))
-            for name in NAMES:
-                found = [find_events(entry.searched(name), entry.duration_s) for entry in entries]
-                expected = {
-                    "seconds": pytest.approx(sum((f.ends_s - f.starts_s).sum() for f in found)),
-                    "events": sum(len(f.starts_s) for f in found),
-                    "recordings": sum(len(f.starts_s) > 0 for f in found),
-                }
-                assert item["classes"].get(name) == (expected if expected["events"] else None)
+            found[item["group"], None] = item["duration"], item["recordings"], item["recordings"]
+            for name, amount in item["classes"].items():
+                found[item["group"], name] = (
+                    amount["seconds"],
+                    amount["events"],
+                    amount["recordings"],
+                )
+        assert found == add_up(filter(check, archive.entries), by, holds), params
+        assert len(items) == len({group for group, _ in found})
 
 
 def test_several_searches_at_once_are_merged_in_order(archive):

@@ -74,8 +74,6 @@ def test_answers_follow_new_recordings_deletions_and_a_new_model(archive):
     assert spots(archive, "music", "score") == [(0.875,), (0.75,)]
     archive.call("DELETE", f"recordings/{first.id}", status=204)
     assert spots(archive, "music", "score") == [(0.875,)]
-    [copy] = (archive.store.settings.data / "cache/search/shards").glob("*/*")
-    assert np.fromfile(copy, "<i2").tolist() == [8750]
 
 
 def test_search_works_when_its_cache_is_lost_or_cannot_be_written(archive):
@@ -85,6 +83,30 @@ def test_search_works_when_its_cache_is_lost_or_cannot_be_written(archive):
     shutil.rmtree(cache)
     cache.write_text("a file where the folder should be")
     assert spots(archive, "music", "score") == [(0.6,)]
+
+
+def test_a_recording_without_the_event_is_one_stretch_between(archive):
+    archive.add(20, {"applause": [0, 0, 0.8]})
+    archive.add(30)
+    fields = "recording_id", "start", "end", "score"
+    found = spots(archive, "applause", *fields, path="events", between=True)
+    assert found == [(1, 0, 6.25, 0.8), (1, 8.75, 20, 0.8), (2, 0, 30, 1)]
+
+
+def test_a_loggers_files_add_up_by_the_hour_in_a_sheet(archive):
+    music = {"music": np.ones(1440)}
+    archive.add(3600.05, music, recorded_at=datetime(2025, 1, 1, 22))
+    archive.add(3600, {"music": np.ones(1000)}, recorded_at=datetime(2025, 1, 1, 23, 30))
+    archive.add(10, name="=undated.wav", collection="=")
+    assert archive.call("GET", "totals", by="hour", format="csv").text.splitlines() == [
+        "\N{BYTE ORDER MARK}group,class,seconds,share,events,recordings,duration",
+        "2025-01-01T22:00,music,3600.05,1.0,1,1,3600.05",
+        "2025-01-01T23:00,music,1800.0,1.0,1,1,1800.0",
+        "2025-01-02T00:00,music,701.25,0.3896,1,1,1800.0",
+    ]
+    asked = {"class": "speech", "collection": "=", "by": "recording", "format": "csv"}
+    row = archive.call("GET", "totals", **asked).text.splitlines()[1]
+    assert row == "'=/=undated.wav,speech,0,0.0,0,0,10.0"
 
 
 def test_a_cursor_keeps_its_place_while_recordings_come_and_go(archive):
