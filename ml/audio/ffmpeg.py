@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
 import av
@@ -13,8 +14,15 @@ from av.container import InputContainer
 from av.packet import Packet
 from av.stream import Discard
 
-from earmark.ml.audio import containers
-from earmark.ml.audio.frames import Decoded, Timed, gather, without_stray_timestamps
+from earmark.ml.audio import containers, mp3
+from earmark.ml.audio.frames import (
+    Decoded,
+    Run,
+    Timed,
+    decode_each,
+    gather,
+    without_stray_timestamps,
+)
 from earmark.ml.audio.source import (
     Block,
     Source,
@@ -34,7 +42,7 @@ PREROLL_S = 0.3  # a decoder needs some frames before its output is right
 JITTER_S = 0.04  # timestamps are rounded, and some are a frame off
 MAX_GAP_S = 3600
 MAX_OVERLAP_S = 1
-MAX_FRAME_BYTES = {"mp3": 2881}
+MAX_FRAME_BYTES = 8192
 PROOF_PACKETS = 4  # noise passes for one frame now and then, but not for so many in a row
 CHANCE_S = 0.1  # so much of any large file may pass for sound
 MAX_READ_ERRORS = 100
@@ -146,24 +154,20 @@ class FFmpeg(Source):
         return stream
 
     def _play(self, container: InputContainer, stream: AudioStream, mark: Mark) -> Iterator[Timed]:
-        packets = self._decode(container, stream)
+        decode = mp3.decode_runs if self.format == "mp3" else decode_each
+        packets = decode(self._packets(container, stream), stream.codec_context)
         if self.format in BARE:
             return self._by_count(packets, mark)
         tick_s = float(stream.time_base)
         return self._by_timestamp(without_stray_timestamps(packets, tick_s), mark, tick_s)
 
-    def _decode(self, container: InputContainer, stream: AudioStream) -> Iterator[Decoded]:
-        decode = stream.codec_context.decode
+    def _packets(self, container: InputContainer, stream: AudioStream) -> Iterator[Packet]:
         for _ in range(MAX_READ_ERRORS):
             with suppress(av.FFmpegError):
                 for count, packet in enumerate(container.demux(stream)):
                     if not count % 256:
                         self.check_pace(self.now_s)
-                    try:
-                        frames = decode(packet)
-                    except av.FFmpegError:
-                        frames = None
-                    yield packet, frames
+                    yield packet
                 return
         self.note(f"The file is damaged, and unreadable after {clock_time(self.now_s)}.")
 
@@ -186,7 +190,7 @@ class FFmpeg(Source):
                 yield self.now_s, frame
                 self.now_s += frame.samples / frame.sample_rate
 
-    def _mark_new_clock(self, packet: Packet, opened_at: Mark, shift_s: float) -> None:
+    def _mark_new_clock(self, packet: Packet | Run, opened_at: Mark, shift_s: float) -> None:
         self.note("The file's clock jumps, so times are counted on from the sound before the jump.")
         if self.format in BROADCAST and packet.pos:
             self.marks.append(Mark(self.now_s, opened_at.offset + packet.pos, shift_s))
@@ -194,15 +198,16 @@ class FFmpeg(Source):
             self.marks[-1] = self.marks[-1]._replace(shift_s=math.nan)
 
     def _by_count(self, packets: Iterable[Decoded], mark: Mark) -> Iterator[Timed]:
-        """Damage is as long as its bytes would have played, at the mean bit rate so far."""
-        max_bytes = MAX_FRAME_BYTES.get(self.format or "", 8192)
+        """Damage is as long as its bytes would have played, at the mean bit rate so far,
+        unless an MP3's header tells better."""
+        max_bytes = mp3.MAX_FRAME_BYTES if self.format == "mp3" else MAX_FRAME_BYTES
         good_bytes, good_s, rate = 0, 0.0, 0
         at, next_at, damage_at = mark.offset, self.size_bytes, None
         held: list[tuple[int, int, AudioFrame]] = []
         for packet, frames in packets:
-            size = packet.size
+            size, is_run = packet.size, type(packet) is Run
             at = at if packet.pos is None else mark.offset + packet.pos
-            is_bad = frames is None or size > max_bytes
+            is_bad = frames is None or (size > max_bytes and not is_run)
             new_rate = frames[0].sample_rate if frames else rate
             if is_bad or at > next_at or rate not in (0, new_rate):
                 damage_at = min(at, next_at) if damage_at is None else damage_at
@@ -212,7 +217,7 @@ class FFmpeg(Source):
                 continue
             held += [(at, size, frame) for frame in frames]
             if damage_at is not None:
-                if len(held) < PROOF_PACKETS:
+                if len(held) < PROOF_PACKETS and not is_run:
                     continue
                 byte_s = good_s / good_bytes if good_bytes else 0
                 self._pass_damage(damage_at, held[0][0], byte_s)
@@ -232,11 +237,19 @@ class FFmpeg(Source):
                 raise containers.unreadable(self.read_at(0, 16))
             self.note(f"The file is damaged, and unreadable after {clock_time(self.now_s)}.")
 
+    @cached_property
+    def _stated_times(self) -> dict[int, float]:
+        if self.format != "mp3" or len(self.known):
+            return {}
+        with self._open(0, self.size_bytes) as container:
+            return mp3.times_after_damage(container)
+
     def _pass_damage(self, start: int, end: int, byte_s: float) -> None:
         if known_s := self.known[self.known[:, 1] == end, 0].tolist():
             self.now_s = known_s[0]
         elif not self.read_at(start, 8).startswith(TAGS):
-            lost_s = (end - start) * byte_s
+            stated_s = self._stated_times.get(end)
+            lost_s = (end - start) * byte_s if stated_s is None else max(0, stated_s - self.now_s)
             if lost_s > JITTER_S:
                 self.lost.append((self.now_s, self.now_s + lost_s))
             self.now_s += lost_s

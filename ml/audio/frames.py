@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
+from typing import NamedTuple
 
+import av
+from av.audio.codeccontext import AudioCodecContext
 from av.audio.fifo import AudioFifo
 from av.audio.frame import AudioFrame
 from av.packet import Packet
@@ -13,8 +16,28 @@ from earmark.ml.audio.source import BLOCK_SAMPLES, Block, Samples, as_float, che
 SUSPECT_S = 1
 PROOF_S = 10
 
-Decoded = tuple[Packet, list[AudioFrame] | None]  # None if the packet is damaged
+
+class Run(NamedTuple):
+    """Stands for packets that were decoded as one."""
+
+    pos: int
+    size: int
+
+
+Decoded = tuple[Packet | Run, list[AudioFrame] | None]  # None if the packet is damaged
 Timed = tuple[float, AudioFrame]
+
+
+def decode_each(
+    packets: Iterable[Packet], decoder: AudioCodecContext
+) -> Iterator[tuple[Packet, list[AudioFrame] | None]]:
+    decode = decoder.decode
+    for packet in packets:
+        try:
+            frames = decode(packet)
+        except av.FFmpegError:
+            frames = None
+        yield packet, frames
 
 
 def without_stray_timestamps(packets: Iterable[Decoded], tick_s: float) -> Iterator[Decoded]:
@@ -47,20 +70,25 @@ def without_stray_timestamps(packets: Iterable[Decoded], tick_s: float) -> Itera
 
 def gather(frames: Iterable[Timed], from_s: float) -> Iterator[Block]:
     """Joins neighbouring frames, as each is too small to be worth a call to numpy."""
-    fifo, kind, start_s, next_s, count = AudioFifo(), (0, "", ""), 0.0, 0.0, 0
+    fifo, start_s, rate = AudioFifo(), 0.0, 0
     for time_s, frame in dropwhile(lambda timed: _end_s(*timed) < from_s, frames):
-        found = frame.sample_rate, frame.layout.name, frame.format.name
-        if count and (count >= BLOCK_SAMPLES or found != kind or abs(time_s - next_s) > 1e-6):
-            yield _drain(fifo, start_s)
-            count = 0
-        if not count:
-            check_layout(frame.sample_rate, frame.layout.nb_channels)
-            fifo, kind, start_s = AudioFifo(), found, time_s
         frame.pts = None
-        fifo.write(frame)
-        count += frame.samples
-        next_s = start_s + count / kind[0]
-    if count:
+        if count := fifo.samples:
+            is_next = -1e-6 < time_s - start_s - count / rate < 1e-6
+            if is_next and count + frame.samples <= BLOCK_SAMPLES:
+                try:
+                    fifo.write(frame)
+                    continue
+                except ValueError:  # another rate, layout or type of sample
+                    pass
+            yield _drain(fifo, start_s)
+        fifo, start_s, rate = AudioFifo(), time_s, frame.sample_rate
+        check_layout(rate, frame.layout.nb_channels)
+        if 2 * frame.samples > BLOCK_SAMPLES:
+            yield Block(time_s, frame_samples(frame), rate)
+        else:
+            fifo.write(frame)
+    if fifo.samples:
         yield _drain(fifo, start_s)
 
 

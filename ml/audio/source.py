@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from earmark.ml.errors import DecodeError
 
-BLOCK_SAMPLES = 1 << 16
+BLOCK_SAMPLES = 1 << 18
 MAX_DURATION_S = 240 * 3600
 MAX_CHANNELS = 256
 RATES = range(1000, 3_072_001)

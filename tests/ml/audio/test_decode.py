@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from earmark.ml.audio import source
+from earmark.ml.audio import mp3, source
 from earmark.ml.audio.clips import read_range
 from earmark.ml.audio.suffixes import is_fault
 from earmark.ml.errors import DecodeError, NotAudioError
@@ -181,6 +181,42 @@ def test_long_damage_early_in_a_constant_rate_mp3_is_measured_exactly(tmp_path):
     data[20_000:140_000] = bytes(120_000)
     (tmp_path / "sound.mp3").write_bytes(data)
     assert_twins(decode(tmp_path / "sound.mp3")[0], CLEAN, within_s=0.01, but=[(1, 9)])
+
+
+@pytest.mark.parametrize("junk", [bytes, random.Random(1).randbytes])
+def test_damage_in_a_variable_rate_mp3_is_timed_by_its_header(tmp_path, junk):
+    sound = np.concatenate([silence(20), SOUND + noise(12) / 4])
+    path = write(tmp_path / "sound.mp3", sound, vbr=True)
+    data = bytearray(path.read_bytes())
+    data[-70_000:-40_000] = junk(30_000)
+    path.write_bytes(data + b"TAG" + bytes(125))
+    found, info = decode(path)
+    assert_twins(found, heard(sound), within_s=0.06, but=[(19, 29)])
+    assert_cuts_agree(path, found, info)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_runs_of_mp3_frames_decode_as_single_frames_do(tmp_path, monkeypatch, seed):
+    path, rng = write(tmp_path / "sound.mp3", SOUND, vbr=seed % 2), random.Random(seed)
+    data = bytearray(path.read_bytes())
+    for _ in range(seed):  # the side information, behind a header that is whole
+        at = data.index(b"\xff\xfb", rng.randrange(len(data) // 2, len(data) - 2000)) + 4
+        data[at : at + 17] = b"\xfe" * 17
+    path.write_bytes(data)
+    monkeypatch.setattr(mp3, "RUN_PACKETS", 32)
+    found, info = decode(path)
+    monkeypatch.setattr(mp3, "RUN_PACKETS", 1 << 20)
+    alone, expected = decode(path)
+    np.testing.assert_allclose(found, alone, atol=1e-4)
+    assert info.notes == expected.notes
+
+
+def test_zeroed_sectors_in_an_mp3_move_nothing(tmp_path):
+    data = bytearray(write(tmp_path / "sound.mp3", SOUND).read_bytes())
+    for at in range(20_480, 100_000, 8192):
+        data[at : at + 2048] = bytes(2048)
+    (tmp_path / "sound.mp3").write_bytes(data)
+    assert_twins(decode(tmp_path / "sound.mp3")[0], CLEAN, within_s=0.03, but=[(1, 7)])
 
 
 @pytest.mark.parametrize("suffix", ["mp3", "flac", "mkv", "aiff", "m4a", "opus"])
