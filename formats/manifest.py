@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
-from earmark.formats.table import Row, TableError, column_named, read_table
-from earmark.formats.times import TimeError, decimal_mark, parse_seconds
+from earmark.formats.table import Row, TableError, column_named, find_tables
+from earmark.formats.times import TimeError, decimal_mark, parse_seconds, time_headings
 from earmark.ml.clips import TEST, TRAIN, Clip
 
+_START, _END = time_headings("start", "begin"), time_headings("end", "stop")
 _SPLITS = {
     "": TRAIN,
     "train": TRAIN,
@@ -26,10 +27,16 @@ _SPLITS = {
 def read_manifest(path: Path) -> list[Clip]:
     """Raises TableError, with the file and the line, for any row that is not a clip."""
     try:
-        table = read_table(path.read_bytes(), ["path", "labels"])
-        times = (row.cells.get(column, "") for row in table.rows for column in ("start", "end"))
-        mark = decimal_mark(times, table.separator)
-        clips = [_clip(row, path.parent, mark) for row in table.rows]
+        tables = list(find_tables(path.read_bytes(), {"path", "labels"}.issubset))
+        if not tables:
+            raise TableError('No row at the top of the file names the columns "path", "labels".')
+        if len(tables) > 1:
+            sheets = " and ".join(f'"{table.sheet}"' for table in tables)
+            raise TableError(f"The sheets {sheets} all list clips. Join them into one.")
+        [table] = tables
+        times = [column_named(table.columns, spellings) for spellings in (_START, _END)]
+        mark = decimal_mark((row.cells[c] for row in table.rows for c in times), table.separator)
+        clips = [_clip(row, path.parent, times, mark) for row in table.rows]
         if not clips:
             raise TableError("It lists no clips.")
         return _grouped(clips)
@@ -37,7 +44,7 @@ def read_manifest(path: Path) -> list[Clip]:
         raise TableError(f"{path}: {error}") from error
 
 
-def _clip(row: Row, folder: Path, mark: str) -> Clip:
+def _clip(row: Row, folder: Path, times: list[str], mark: str) -> Clip:
     cells = row.cells
     try:
         if row.overflows:
@@ -47,11 +54,12 @@ def _clip(row: Row, folder: Path, mark: str) -> Clip:
         if not cells["path"]:
             raise TableError("The path is empty.")
         path = _find(folder, cells["path"].replace("\\", "/"))
-        split = _SPLITS.get(cells.get("split", "").lower())
+        split = _SPLITS.get(cells["split"].lower())
         if split is None:
             raise TableError(f'The split is "{cells["split"]}". Write train or test.')
-        start_s = parse_seconds(cells["start"], mark) if cells.get("start") else 0.0
-        end_s = parse_seconds(cells["end"], mark) if cells.get("end") else None
+        start, end = times
+        start_s = parse_seconds(cells[start], mark) * _START[start] if cells[start] else 0.0
+        end_s = parse_seconds(cells[end], mark) * _END[end] if cells[end] else None
         if end_s is not None and end_s <= start_s:
             raise TableError("The clip does not end after it starts.")
     except (TableError, TimeError) as error:
@@ -59,12 +67,12 @@ def _clip(row: Row, folder: Path, mark: str) -> Clip:
     return Clip(
         path=path.resolve(),
         labels=_names(cells["labels"]),
-        group=_folded(cells.get("group", "")),
-        unknown=_names(cells.get("unknown", "")),
+        group=_folded(cells["group"]),
+        unknown=_names(cells["unknown"]),
         split=split,
         start_s=start_s,
         end_s=end_s,
-        licence=cells.get(column_named(cells, ["licence", "license"]), ""),
+        licence=cells["licence"] or cells["license"],
     )
 
 

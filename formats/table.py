@@ -2,13 +2,14 @@
 
 import csv
 import io
+import json
 import re
 import zipfile
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from earmark.ml.errors import EarmarkError
@@ -19,23 +20,26 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 256
 HEADER_WITHIN_ROWS = 50
 
-Cells = tuple[int, list[str]]  # a line number, from 1, and that line's cells
+Line = tuple[int, list[str]]  # a line's number, from 1, and its cells
 
 
 class TableError(EarmarkError):
     """A file that cannot be read as a table."""
 
 
-class NoHeaderError(TableError):
-    """No row names the columns that are needed."""
+class Cells(dict[str, str]):
+    """The filled cells, by heading. Empty ones take no memory, however wide the header is."""
+
+    def __missing__(self, column: str) -> str:
+        return ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
-    """`cells` has every column that the header names. `overflows`: there were cells beyond it."""
+    """`overflows`: there were cells beyond the header's."""
 
     line: int
-    cells: dict[str, str]
+    cells: Cells
     overflows: bool = False
 
 
@@ -44,6 +48,16 @@ class Table:
     columns: list[str]
     rows: list[Row]
     separator: str  # empty for Excel
+    sheet: str = ""  # its name, in a workbook that has several
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a text, or one sheet of a workbook. Empty lines are left out."""
+
+    lines: Iterator[Line]
+    separator: str = ""
+    sheet: str = ""
 
 
 def heading(text: str) -> str:
@@ -51,20 +65,22 @@ def heading(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def read_table(data: bytes, required: Collection[str]) -> Table:
-    """The rows below the first line that has all `required` headings, by `heading`."""
-    names = ", ".join(f'"{name}"' for name in required)
-    return find_table(data, lambda columns: set(required) <= set(columns), f"the columns {names}")
+def find_tables(data: bytes, is_header: Callable[[list[str]], bool]) -> Iterator[Table]:
+    """The rows below the first line that `is_header` accepts: a text's, or each sheet's."""
+    for reading in readings(data):
+        for _, cells in islice(reading.lines, HEADER_WITHIN_ROWS):
+            if is_header(columns := [heading(cell) for cell in cells]):
+                rows = _rows(columns, reading.lines)
+                yield Table(columns, rows, reading.separator, reading.sheet)
+                if reading.separator:
+                    return
+                break
 
 
-def find_table(data: bytes, is_header: Callable[[list[str]], bool], wanted: str) -> Table:
-    """The rows below the first line, of any separator or sheet, that `is_header` accepts."""
-    for separator, lines in readings(data):
-        for _, cells in islice(lines, HEADER_WITHIN_ROWS):
-            columns = [heading(cell) for cell in cells]
-            if is_header(columns):
-                return Table(columns, _rows(columns, lines), separator)
-    raise NoHeaderError(f"No row at the top of the file names {wanted}.")
+def cells_of(columns: list[str], texts: list[str]) -> Cells:
+    """Where a heading repeats, its first filled cell counts."""
+    pairs = [pair for pair in zip(columns, texts, strict=False) if all(pair)]
+    return Cells(reversed(pairs))
 
 
 def column_named(columns: Collection[str], spellings: Iterable[str]) -> str:
@@ -72,24 +88,22 @@ def column_named(columns: Collection[str], spellings: Iterable[str]) -> str:
     return next((name for name in spellings if name in columns), "")
 
 
-def readings(data: bytes) -> Iterator[tuple[str, Iterator[Cells]]]:
-    """Each way to read the file as lines of cells, with its separator. Empty lines are left out."""
+def readings(data: bytes) -> Iterator[Reading]:
     if len(data) > MAX_BYTES:
         raise TableError(f"The file is over {MAX_BYTES >> 20} MB. Divide it into several.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise TableError("This is an old or encrypted Excel file. Save it as .xlsx or as CSV.")
     if data.startswith(b"PK\x03\x04"):
-        for sheet in _sheets(data):
-            yield "", _filled(sheet)
+        yield from _sheets(data)
     else:
-        text = decode(data)
+        text = _decode(data)
         for separator in SEPARATORS:
-            yield separator, _filled(_split(text, separator))
+            yield Reading(_filled(_split(text, separator), count()), separator)
 
 
-def decode(data: bytes) -> str:
+def _decode(data: bytes) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(json.detect_encoding(data))  # UTF-8, or Excel's "Unicode Text"
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise TableError(
@@ -97,31 +111,26 @@ def decode(data: bytes) -> str:
         ) from None
 
 
-def _rows(columns: list[str], lines: Iterator[Cells]) -> list[Row]:
-    # Where a heading repeats, its first column counts.
-    places = {name: columns.index(name) for name in columns if name}
+def _rows(columns: list[str], lines: Iterator[Line]) -> list[Row]:
     return [
-        Row(
-            line,
-            {name: cells[at] if at < len(cells) else "" for name, at in places.items()},
-            overflows=any(cells[len(columns) :]),
-        )
+        Row(line, cells_of(columns, cells), overflows=any(cells[len(columns) :]))
         for line, cells in lines
         # Files that were joined end to end repeat their header.
         if heading(cells[0]) != columns[0] or [heading(cell) for cell in cells] != columns
     ]
 
 
-def _filled(lines: Iterator[Cells]) -> Iterator[Cells]:
+def _filled(lines: Iterator[Line], counter: Iterator[int]) -> Iterator[Line]:
     for line, cells in lines:
-        if line > MAX_ROWS:
+        # Twice the limit leaves room for a sheet that is formatted down to its last row.
+        if next(counter) > 2 * MAX_ROWS:
             raise TableError(f"The file has over {MAX_ROWS:,} rows. Divide it into several.")
         stripped = [cell.strip() for cell in cells[:MAX_COLUMNS]]
         if any(stripped):
             yield line, stripped
 
 
-def _split(text: str, separator: str) -> Iterator[Cells]:
+def _split(text: str, separator: str) -> Iterator[Line]:
     # Audacity and Raven quote nothing, so their stray quotes must not swallow the lines below.
     is_plain = separator == "\t" and not _quotes_pair_up(text)
     reader = csv.reader(
@@ -147,10 +156,10 @@ def _quotes_pair_up(text: str) -> bool:
     return True
 
 
-def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:
+def _sheets(data: bytes) -> Iterator[Reading]:
     import openpyxl  # slow to import, and seldom needed
 
-    def lines(sheet: Any) -> Iterator[Cells]:
+    def lines(sheet: Any) -> Iterator[Line]:
         sheet.reset_dimensions()  # some programs state them wrongly
         try:
             for line, row in enumerate(sheet.iter_rows(), 1):
@@ -168,7 +177,12 @@ def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:
         raise
     except Exception as error:
         raise TableError("This is no Excel workbook. Save it as .xlsx or as CSV.") from error
-    return map(lines, book.worksheets)
+    counter = count()
+    for sheet in book.worksheets:
+        if sheet.sheet_state == "visible":
+            yield Reading(
+                _filled(lines(sheet), counter), sheet=sheet.title * (len(book.worksheets) > 1)
+            )
 
 
 def _shown(cell: Any) -> str:
@@ -179,5 +193,6 @@ def _shown(cell: Any) -> str:
         minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
         # Excel takes a typed 1:30 for hours and minutes, but shows it as it was typed.
-        return f"{clock}:{seconds:06.3f}" if "s" in cell.number_format.lower() else clock
+        has_seconds = seconds or "s" in cell.number_format.lower()
+        return f"{clock}:{seconds:06.3f}" if has_seconds else clock
     return "" if value is None else str(value)

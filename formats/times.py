@@ -15,10 +15,22 @@ _NUMBER = re.compile(r"\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 # Either a fraction or thousands: only the file's other numbers can tell.
 _TWO_WAYS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_UNIT_S = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3}
+_UNIT_S |= dict.fromkeys(["h mm ss", "hh mm ss", "mm ss", "m ss"], 1.0)
 
 
 class TimeError(EarmarkError):
     """Text that is no time, or that could be two different ones."""
+
+
+def time_headings(*words: str) -> dict[str, float]:
+    """Each spelling of a time's heading, with the seconds that one of its units lasts."""
+    return {
+        f"{word}{time} {unit}".strip(): seconds
+        for word in words
+        for time in ("", " time", "time")
+        for unit, seconds in _UNIT_S.items()
+    }
 
 
 def decimal_mark(texts: Iterable[str], separator: str) -> str:

@@ -4,28 +4,18 @@ import re
 from dataclasses import dataclass, replace
 
 from earmark.formats.table import Table, TableError, column_named, heading
+from earmark.formats.times import time_headings
 
-_UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3}
-_UNITS |= dict.fromkeys(["h mm ss", "hh mm ss", "mm ss", "m ss"], 1.0)
-
-
-def _timed(*words: str) -> dict[str, float]:
-    """Each spelling of a time's heading, with the seconds that one of its units lasts."""
-    return {
-        f"{word}{time} {unit}".strip(): seconds
-        for word in words
-        for time in ("", " time", "time")
-        for unit, seconds in _UNITS.items()
-    }
-
-
-START = _timed("start", "begin", "onset", "from", "in")
-END = _timed("end", "offset", "stop", "to", "out")
-DURATION = _timed("duration", "delta", "length")
+START = time_headings("start", "begin", "onset", "from", "in")
+END = time_headings("end", "offset", "stop", "finish", "until", "to", "out")
+DURATION = time_headings("duration", "delta", "length")
 FILE = ["begin path", "path", "file path", "filepath", "file", "filename", "file name"]
 FILE += ["begin file", "recording", "audio file", "audiofilename", "sound file", "audio", "fname"]
 CLASS = ["class", "class name", "label", "event label", "labels", "event labels", "classes"]
 CLASS += ["annotation", "species", "common name", "sound", "event", "category", "tag", "tags"]
+PRESENT = ["present", "is present", "presence", "correct", "positive"]
+FLAGS = dict.fromkeys(["true", "yes", "y", "1", "1.0", "present", "pos", "positive", "x"], True)
+FLAGS |= dict.fromkeys(["false", "no", "n", "0", "0.0", "absent", "neg", "negative"], False)
 _RAVEN_OFFSET = "file offset s"
 _NOT_A_CLASS = re.compile(
     r"selection|view|channel|notes?|comments?|remarks?|author|(begin|end) .*|.* (hz|s|db|db fs)"
@@ -41,6 +31,7 @@ class Columns:
     end: str
     duration: str
     file_offset: str
+    present: str
     class_name: str = ""
 
     @property
@@ -59,38 +50,43 @@ def find_columns(table: Table, chosen: str, *, has_default: bool) -> Columns:
     found = _find(table.columns)
     if found.end and not found.start:
         raise TableError('The table has end times but no column "start".')
-    if not found.start and any(re.search("time|start|begin|onset", c) for c in table.columns):
+    # Times under an unknown heading must not pass for a whole recording, or for a point.
+    lacking = r"\b(end|stop|dur|len)" if found.start else "time|start|begin|onset"
+    if not (found.end or (found.start and found.duration)) and any(
+        re.search(lacking, column) for column in table.columns
+    ):
         raise TableError('Name the columns of times "start" and "end", in seconds or as h:mm:ss.')
     if chosen:
         if heading(chosen) not in table.columns:
             raise TableError(f'There is no column "{chosen}", only {_list(table.columns)}.')
         return replace(found, class_name=heading(chosen))
-    filled = [c for c in table.columns if c and any(row.cells[c] for row in table.rows)]
+    filled = {column for row in table.rows for column in row.cells}
     if name := column_named(filled, CLASS):
         return replace(found, class_name=name)
     if has_default or not table.rows:
         return found
-    taken = {*found.times, *FILE, "present", "rest", "collection"}
-    others = [
-        name
-        for name in filled
-        if name not in taken
-        and not _NOT_A_CLASS.fullmatch(name)
-        and any(re.search(r"[^\W\d]", row.cells[name]) for row in table.rows)
-    ]
+    worded = {c for row in table.rows for c, text in row.cells.items() if _is_word(text)}
+    worded -= {*found.times, *FILE, found.present, "rest", "collection"}
+    others = [name for name in table.columns if name in worded and not _NOT_A_CLASS.fullmatch(name)]
     if len(others) > 1:
         raise TableError(f"The classes could be in {_list(others)}. Say which with `column`.")
     return replace(found, class_name=others[0]) if others else found
 
 
 def _find(headings: list[str]) -> Columns:
+    few_shot = ["q"] if "audiofilename" in headings else []  # DCASE's: POS, NEG or UNK
     return Columns(
         file=column_named(headings, FILE),
         start=column_named(headings, START),
         end=column_named(headings, END),
         duration=column_named(headings, DURATION),
         file_offset=column_named(headings, [_RAVEN_OFFSET]),
+        present=column_named(headings, PRESENT + few_shot),
     )
+
+
+def _is_word(text: str) -> bool:
+    return bool(re.search(r"[^\W\d]", text)) and text.casefold() not in FLAGS
 
 
 def _list(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """What a label file says, as plain values."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,7 @@ class Entry:
     rest: bool = False  # the class is absent wherever no other label speaks
     collection: str = ""
     end_file: str = ""  # where a Raven selection runs on into another file
+    sheet: str = ""  # its name, in a workbook that has several
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +25,13 @@ class Rejection:
     line: int
     reason: str
 
+    @classmethod
+    def of(cls, line: int, sheet: str, reason: str) -> Self:
+        return cls(line, f'In the sheet "{sheet}": {reason}' if sheet else reason)
 
-@dataclass(frozen=True)
-class Sheet:
+
+@dataclass
+class LabelFile:
     entries: list[Entry] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
     # Files that are listed with no label, as DCASE lists those in which nothing happens.

@@ -38,7 +38,9 @@ class Names:
     def __init__(self, recordings: Iterable[Named]) -> None:
         # Each recording is listed under every ending of its path, and under the whole.
         self._by_ending: dict[Parts, list[Named]] = defaultdict(list)
+        self._collections: set[str] = set()
         for recording in recordings:
+            self._collections.add(recording.collection)
             *folders, name = _parts(recording.name)
             for last in {name, posixpath.splitext(name)[0]}:
                 whole = (_ROOT, *folders, last)
@@ -59,11 +61,14 @@ class Names:
         bases = ("/".join(folders[:depth]) for depth in range(len(folders), -1, -1))
         paths = [(_ROOT, *_parts(posixpath.join(base, *wanted))) for base in bases]
         paths += [wanted, *((_ROOT, *wanted[first:]) for first in range(1, len(wanted)))]
-        if found := self._first(paths):
-            return _only(found, file, collection)
-        near = self._first([wanted[-1:]])
+        # A collection that is not here, as in another server's export, narrows nothing.
+        within = collection if collection in self._collections else ""
+        if found := self._first(paths, within):
+            return _only(found, file)
+        near = self._first([wanted[-1:]], within)
         hint = f' The nearest is "{near[0].name}".' if near else ""
-        raise UnplacedError(f'There is no recording "{file}".{hint}')
+        where = f" in {within}" if within else ""
+        raise UnplacedError(f'There is no recording "{file}"{where}.{hint}')
 
     def find_for_sheet(self, sheet: str) -> Named:
         """The recording that a label file is named after, such as `a.wav` for `a.labels.txt`."""
@@ -76,12 +81,16 @@ class Names:
             if found := next(filter(None, map(self._by_ending.get, paths)), None):
                 # `x/labels/a.txt` for `x/audio/a.wav`
                 cousins = [f for f in found if _parts(f.name)[:-2] == tuple(folders[:-1])]
-                return _only(cousins or found, sheet, "")
+                return _only(cousins or found, sheet)
         raise UnplacedError(f'It names no file, and no recording is named like "{sheet}".')
 
-    def _first(self, paths: list[Parts]) -> list[Named]:
+    def _first(self, paths: list[Parts], collection: str) -> list[Named]:
         endings = ((*path[:-1], name) for path in paths for name in _spellings(path[-1]))
-        return next(filter(None, map(self._by_ending.get, endings)), [])
+        for ending in endings:
+            named = self._by_ending.get(ending, [])
+            if found := [each for each in named if collection in ("", each.collection)]:
+                return found
+        return []
 
 
 def _parts(path: str) -> Parts:
@@ -94,10 +103,8 @@ def _spellings(name: str) -> tuple[str, ...]:
     return (name, posixpath.splitext(name)[0]) if _SUFFIX.search(name) else (name,)
 
 
-def _only(found: list[Named], file: str, collection: str) -> Named:
-    if len(found) > 1:
-        found = [each for each in found if each.collection == collection] or found
-        found = [each for each in found if each.name == file] or found
+def _only(found: list[Named], file: str) -> Named:
+    found = [each for each in found if each.name == file] or found
     if other := next((each for each in found if each.content_id != found[0].content_id), None):
         both = " or ".join(f'"{each.name}" in {each.collection}' for each in (found[0], other))
         raise UnplacedError(f'"{file}" could be {both}. Give its folder, or name the recording.')

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PureWindowsPath
 
-from earmark.formats.labels.entries import Entry, Rejection, Sheet
+from earmark.formats.labels.entries import Entry, LabelFile, Rejection
 from earmark.formats.labels.names import Named, Names, UnplacedError
 from earmark.formats.table import MAX_ROWS
 from earmark.ml.learning.marks import Mark, NamedLabel
@@ -21,9 +21,9 @@ class Placed:
     listed: set[Named] = field(default_factory=set)
 
 
-def place(sheet: Sheet, names: Names, *, path: str = "", only: Named | None = None) -> Placed:
+def place(read: LabelFile, names: Names, *, path: str = "", only: Named | None = None) -> Placed:
     """`path` is the label file's own. With `only`, rows about other recordings are rejected."""
-    files = {entry.file for entry in sheet.entries + sheet.empty}
+    files = {entry.file for entry in read.entries + read.empty}
     namesakes = Counter(PureWindowsPath(file).name for file in files)
 
     def find(file: str, collection: str) -> Named:
@@ -51,15 +51,15 @@ def place(sheet: Sheet, names: Names, *, path: str = "", only: Named | None = No
             return f'It is about "{file}", not "{only.name}".'
         return found
 
-    placed = Placed(rejected=list(sheet.rejected), listed={only} if only else set())
-    for entry in sheet.entries + sheet.empty:
+    placed = Placed(rejected=list(read.rejected), listed={only} if only else set())
+    for entry in read.entries + read.empty:
         found = look_up(entry.file, entry.collection)
         if isinstance(found, str):
-            placed.rejected.append(Rejection(entry.line, found))
+            placed.rejected.append(Rejection.of(entry.line, entry.sheet, found))
         elif entry.start_s >= found.duration_s and entry.start_s > 0:
             length = f'"{found.name}" lasts {found.duration_s:g} s'
             reason = f"It starts at {entry.start_s:g} s, but {length}."
-            placed.rejected.append(Rejection(entry.line, reason))
+            placed.rejected.append(Rejection.of(entry.line, entry.sheet, reason))
         else:
             placed.listed.add(found)
             if entry.class_name:

@@ -6,14 +6,25 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import PurePosixPath
 
-from earmark.formats.labels.columns import DURATION, END, START, Columns, find_columns, is_header
-from earmark.formats.labels.entries import Entry, Rejection, Sheet
+from earmark.formats.labels.columns import (
+    DURATION,
+    END,
+    FLAGS,
+    START,
+    Columns,
+    find_columns,
+    is_header,
+)
+from earmark.formats.labels.entries import Entry, LabelFile, Rejection
 from earmark.formats.table import (
     HEADER_WITHIN_ROWS,
-    NoHeaderError,
+    MAX_ROWS,
     Row,
     Table,
-    find_table,
+    TableError,
+    cells_of,
+    column_named,
+    find_tables,
     readings,
 )
 from earmark.formats.times import TimeError, decimal_mark, parse_seconds
@@ -28,8 +39,10 @@ LAYOUTS = (
     ["file", "scene", "start", "end", "class", "mixture", "source"],
 )
 SCORES = {"score", "confidence", "probability"}
-YES = {"true", "yes", "y", "1", "1.0", "present", "pos", "positive", "x"}
-NO = {"false", "no", "n", "0", "0.0", "absent", "neg", "negative"}
+
+
+class NoLabelsError(TableError):
+    """A file that is no label file at all."""
 
 
 class RowError(EarmarkError):
@@ -42,93 +55,108 @@ def is_label_file(name: str) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$"))
 
 
-def read_labels(data: bytes, *, default_class: str = "", class_column: str = "") -> Sheet:
-    """Raises NoHeaderError if this is no label file, and TableError if it cannot be read."""
+def read_labels(data: bytes, *, default_class: str = "", class_column: str = "") -> LabelFile:
+    """Raises NoLabelsError if this is no label file, and TableError if it cannot be read."""
     if not data.removeprefix(BOM_UTF8).strip():
-        return Sheet()
-    try:
-        table = find_table(data, is_header, 'the columns "file", "start", "end" and "class"')
-    except NoHeaderError as error:
-        if not (headless := _without_header(data)):
-            raise NoHeaderError(f"This is no Audacity, Raven or DCASE file. {error}") from None
-        table = headless
-    columns = find_columns(table, class_column, has_default=bool(default_class))
-    reader = _Reader(table, columns, default_class)
-    scores = (row.cells[name] for name in SCORES & set(table.columns) for row in table.rows)
-    sheet = Sheet(has_scores=any(re.match(r"0?[.,]\d", score) for score in scores))
-    for row in _one_view(table):
-        try:
-            if reader.lists_only_a_file(row):
-                sheet.empty.append(Entry(row.line, reader.file(row), "", 0, None))
-            else:
-                sheet.entries.extend(reader.entries(row))
-        except (RowError, TimeError, ClassNameError) as error:
-            sheet.rejected.append(Rejection(row.line, str(error)))
-    return sheet
+        return LabelFile()
+    tables = list(find_tables(data, is_header)) or list(_without_header(data))
+    if not tables:
+        raise NoLabelsError(
+            "This is no Audacity, Raven or DCASE file. No row at the top of the file names the "
+            'columns "file", "start", "end" and "class".'
+        )
+    # Beside sheets with times, one without them is a summary.
+    tables = [table for table in tables if column_named(table.columns, START)] or tables
+    found = LabelFile()
+    for table in tables:
+        columns = find_columns(table, class_column, has_default=bool(default_class))
+        _Reader(table, columns, default_class).read_into(found)
+    return found
 
 
 class _Reader:
     def __init__(self, table: Table, columns: Columns, default_class: str) -> None:
-        self.columns = columns
-        self.default_class = default_class
-        times = (row.cells[name] for row in table.rows for name in columns.times)
+        self.table, self.columns, self.default_class = table, columns, default_class
+        times = [text for row in table.rows for name in columns.times if (text := row.cells[name])]
         self.mark = decimal_mark(times, table.separator)
+        self.is_list = columns.class_name.endswith(("labels", "classes", "tags"))
+        # A manifest leaves out the times of a whole file. Elsewhere they have been forgotten.
+        self.needs_times = bool(times) and not self.is_list
+        # Where some rows say "present", an empty cell may mean "absent" or "not checked yet".
+        self.needs_flag = any(FLAGS.get(r.cells[columns.present].casefold()) for r in table.rows)
         # Raven counts its times through all the files of a table.
         self.lacks_offsets = (
             columns.file.startswith("begin")
             and not columns.file_offset
-            and len({self.file(row) for row in table.rows}) > 1
+            and len({self._file(row) for row in table.rows}) > 1
         )
 
-    def file(self, row: Row) -> str:
-        return _unescaped(row.cells.get(self.columns.file, ""))
+    def read_into(self, found: LabelFile) -> None:
+        table = self.table
+        scores = (row.cells[name] for name in SCORES & set(table.columns) for row in table.rows)
+        found.has_scores |= any(re.match(r"0?[.,]\d", score) for score in scores)
+        for row in _one_view(table):
+            try:
+                if self._lists_only_a_file(row):
+                    found.empty.append(self._entry(row, "", 0, None))
+                else:
+                    found.entries.extend(self._entries(row))
+            except (RowError, TimeError, ClassNameError) as error:
+                found.rejected.append(Rejection.of(row.line, table.sheet, str(error)))
+            if len(found.entries) > MAX_ROWS:
+                raise TableError(f"The file has over {MAX_ROWS:,} labels. Divide it into several.")
 
-    def lists_only_a_file(self, row: Row) -> bool:
+    def _file(self, row: Row) -> str:
+        return _unescaped(row.cells[self.columns.file])
+
+    def _lists_only_a_file(self, row: Row) -> bool:
         others = [*self.columns.times, self.columns.class_name]
         return (
             bool(self.columns.class_name)
             and not any(row.cells[name] for name in others)
-            and bool(self.file(row))
+            and bool(self._file(row))
         )
 
-    def entries(self, row: Row) -> list[Entry]:
+    def _entries(self, row: Row) -> list[Entry]:
         if row.overflows:
             raise RowError("It has more cells than the header. Quote text that holds a separator.")
         if self.lacks_offsets:
             raise RowError('A Raven table of several files needs the column "File Offset (s)".')
-        if self.columns.file and not self.file(row):
+        if self.columns.file and not self._file(row):
             raise RowError("It names no file.")
         start_s, end_s = self._times(row)
-        text = _unescaped(row.cells.get(self.columns.class_name, "")) or self.default_class
-        is_list = self.columns.class_name.endswith(("labels", "classes", "tags"))
-        names = [name.strip() for name in (re.split("[;,]", text) if is_list else [text])]
+        text = _unescaped(row.cells[self.columns.class_name]) or self.default_class
+        names = [name.strip() for name in (re.split("[;,]", text) if self.is_list else [text])]
         if not any(names):
             raise RowError("It names no class. Fill it in, or give one for such rows with `class`.")
-        end_file = row.cells.get("end path") or row.cells.get("end file", "")
-        return [
-            Entry(
-                row.line,
-                self.file(row),
-                clean_name(name),
-                start_s,
-                end_s,
-                present=_flag(row, "present", default=True),
-                rest=_flag(row, "rest", default=False),
-                collection=_unescaped(row.cells.get("collection", "")),
-                end_file=end_file,
-            )
-            for name in names
-            if name
-        ]
+        if self.needs_flag and not row.cells[self.columns.present]:
+            raise RowError(f'"{self.columns.present}" is empty. Write true or false.')
+        return [self._entry(row, clean_name(name), start_s, end_s) for name in names if name]
+
+    def _entry(self, row: Row, class_name: str, start_s: float, end_s: float | None) -> Entry:
+        return Entry(
+            row.line,
+            self._file(row),
+            class_name,
+            start_s,
+            end_s,
+            present=_flag(row, self.columns.present, default=True),
+            rest=_flag(row, "rest", default=False),
+            collection=_unescaped(row.cells["collection"]),
+            end_file=row.cells["end path"] or row.cells["end file"],
+            sheet=self.table.sheet,
+        )
 
     def _times(self, row: Row) -> tuple[float, float | None]:
         columns = self.columns
         if not columns.start or not any(row.cells[name] for name in columns.times):
+            if columns.start and self.needs_times:
+                raise RowError("It has no start and no end, although other rows have.")
             return 0.0, None
         start_s = end_s = self._seconds(row, columns.start, START)
-        if row.cells.get(columns.end):
+        if row.cells[columns.end]:
             end_s = self._seconds(row, columns.end, END)
-        elif row.cells.get(columns.duration):
+        elif row.cells[columns.duration]:
             end_s += self._seconds(row, columns.duration, DURATION)
         elif columns.end or columns.duration:
             raise RowError("It has a start but no end.")
@@ -149,7 +177,7 @@ def _one_view(table: Table) -> Iterator[Row]:
     """Raven writes a selection once for its waveform and once for its spectrogram."""
     seen = set()
     for row in table.rows:
-        if "view" in row.cells and (selection := row.cells.get("selection")):
+        if row.cells["view"] and (selection := row.cells["selection"]):
             begins = tuple(text for name, text in row.cells.items() if name.startswith("begin"))
             if (selection, begins) in seen:
                 continue
@@ -157,8 +185,9 @@ def _one_view(table: Table) -> Iterator[Row]:
         yield row
 
 
-def _without_header(data: bytes) -> Table | None:
-    for separator, lines in readings(data):
+def _without_header(data: bytes) -> Iterator[Table]:
+    for reading in readings(data):
+        separator, lines = reading.separator, reading.lines
         top = list(islice(lines, HEADER_WITHIN_ROWS))
         for skipped, (_, cells) in enumerate(top):
             if layout := next((each for each in LAYOUTS if _fits(cells, each)), None):
@@ -167,14 +196,16 @@ def _without_header(data: bytes) -> Table | None:
                 rows = [
                     Row(
                         line,
-                        dict(zip(layout, chain(cells, [""] * len(layout)), strict=False)),
+                        cells_of(layout, cells),
                         overflows=separator == "," and any(cells[len(layout) :]),
                     )
                     for line, cells in chain(above, top[skipped:], lines)
                     if cells[0] != "\\"  # Audacity's frequency range of the label above
                 ]
-                return Table(layout, rows, separator)
-    return None
+                yield Table(layout, rows, separator, reading.sheet)
+                if separator:
+                    return
+                break
 
 
 def _fits(cells: list[str], layout: list[str]) -> bool:
@@ -193,10 +224,10 @@ def _is_time(text: str) -> bool:
 
 
 def _flag(row: Row, column: str, *, default: bool) -> bool:
-    text = row.cells.get(column, "").casefold()
-    if text and text not in YES | NO:
+    text = row.cells[column].casefold()
+    if text and text not in FLAGS:
         raise RowError(f'"{column}" must be true or false, not "{row.cells[column][:40]}".')
-    return text in YES if text else default
+    return FLAGS.get(text, default)
 
 
 def _unescaped(text: str) -> str:

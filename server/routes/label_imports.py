@@ -53,10 +53,10 @@ def import_labels(query: ImportQuery) -> ImportOut:
     """Import an Audacity, Raven, DCASE, CSV or Excel file, sent as the body."""
     with receive(store().files, MAX_BYTES) as received:
         data, path = received.draft.read_bytes(), received.fields.get("name", "")
-    sheet = read_labels(data, default_class=query.class_name or "", class_column=query.column)
+    read = read_labels(data, default_class=query.class_name or "", class_column=query.column)
     with store().transaction() as session:
         names, only = _candidates(session, query)
-        placed = place(sheet, names, path=query.name or path, only=only)
+        placed = place(read, names, path=query.name or path, only=only)
         rests = completions(placed, query.class_name) if query.complete else []
         imported = import_named(session, placed.labels + rests, auth.current().name)
     count = sum(imported.is_new[: len(placed.labels)])

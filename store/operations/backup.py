@@ -136,7 +136,7 @@ def _tables(session: Session) -> list[Table]:
 
 
 def _last_ids(session: Session) -> dict[str, int]:
-    found = {}
+    found: dict[str, int | None] = {}
     for column in (each for table in _tables(session) for each in table.columns if each.identity):
         name = func.pg_get_serial_sequence(column.table.name, column.name)
         found.update(session.execute(select(name, func.pg_sequence_last_value(name))).all())

@@ -4,16 +4,16 @@ import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, exists, select, update
 from sqlalchemy.orm import Session
 
 from earmark.formats.labels.names import Named, Names
 from earmark.formats.labels.placing import Placed, place
-from earmark.formats.labels.reading import read_labels
-from earmark.formats.table import NoHeaderError
+from earmark.formats.labels.reading import NoLabelsError, read_labels
 from earmark.ml.errors import EarmarkError
 from earmark.ml.learning.marks import Mark, NamedLabel
 from earmark.ml.learning.names import ClassNameError, clean_name
+from earmark.store.ingest import LABEL_UPLOAD
 from earmark.store.jobs import Claim
 from earmark.store.labels.imports import import_named, named_recordings
 from earmark.store.tables.recordings import Recording
@@ -25,6 +25,8 @@ NAMED_REJECTIONS = 50
 
 
 def give_up(session: Session, claim: Claim, reason: str) -> None:
+    upload = update(Upload).filter_by(id=claim.payload["upload_id"], error=None)
+    session.execute(upload.values(error=f"Its labels were not added. {reason}"))
     session.execute(
         update(UploadFile)
         .where(UploadFile.upload_id == claim.payload["upload_id"], UploadFile.body.is_not(None))
@@ -32,7 +34,7 @@ def give_up(session: Session, claim: Claim, reason: str) -> None:
     )
 
 
-@job("label_upload", give_up=give_up)
+@job(LABEL_UPLOAD, give_up=give_up)
 def label_upload(work: Work) -> None:
     with work.store.snapshot() as session:
         if not (upload := session.get(Upload, work.payload["upload_id"])):
@@ -41,7 +43,10 @@ def label_upload(work: Work) -> None:
         waiting = select(UploadFile.position).where(mine, UploadFile.body.is_not(None))
         positions = session.scalars(waiting.order_by(UploadFile.position)).all()
         own = _recordings(session, Recording.id.in_(select(UploadFile.recording_id).where(mine)))
-        earlier = _recordings(session, Recording.collection_id == upload.collection_id)
+        in_collection = Recording.collection_id == upload.collection_id
+        earlier = _recordings(session, in_collection) if positions else []
+        failed = exists().where(mine, UploadFile.content_id.is_not(None))
+        may_be_retried = bool(upload.key or session.scalar(select(failed)))
     # A recording of this upload goes before one of the same name that came earlier.
     names = {recording.name for recording in own}
     candidates = Names(own + [each for each in earlier if each.name not in names])
@@ -49,7 +54,9 @@ def label_upload(work: Work) -> None:
         work.checkpoint()
         with work.save() as session:
             file = session.get_one(UploadFile, (upload.id, position))
-            _attach(session, file, candidates, upload.author)
+            is_whole = _attach(session, file, candidates, upload.author)
+            if is_whole or not may_be_retried:  # otherwise its recordings may yet come
+                file.body = None
     if upload.folder_labels:
         with work.finish() as session:
             import_named(session, _folder_labels(own), upload.author)
@@ -59,24 +66,27 @@ def _recordings(session: Session, condition: ColumnElement[bool]) -> list[Named]
     return [Named(*row) for row in session.execute(named_recordings(condition))]
 
 
-def _attach(session: Session, file: UploadFile, names: Names, author: str) -> None:
-    data, file.body, file.state = file.body or b"", None, "skipped"
+def _attach(session: Session, file: UploadFile, names: Names, author: str) -> bool:
+    """False if some of its rows could not be placed."""
+    file.state = "skipped"
     try:
-        sheet = read_labels(data)
-        if sheet.has_scores:
+        read = read_labels(file.body or b"")
+        if read.has_scores:
             raise EarmarkError(
                 "It has scores, so it may hold a detector's guesses. If they have been checked, "
                 "import the file as labels."
             )
-        placed = place(sheet, names, path=file.name)
+        placed = place(read, names, path=file.name)
         imported = import_named(session, placed.labels, author)
-    except NoHeaderError:
+    except NoLabelsError:
         file.message = "It holds neither sound nor labels."
     except EarmarkError as error:
         file.message = f"No labels were read. {error}"
     else:
         file.state = "indexed" if placed.labels else "skipped"
         file.message = _summary(placed, sum(imported.is_new))
+        return not placed.rejected
+    return True
 
 
 def _summary(placed: Placed, added: int) -> str:

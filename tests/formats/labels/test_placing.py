@@ -54,6 +54,13 @@ def test_a_name_is_never_guessed(file, cause):
         NAMES.find(file)
 
 
+def test_a_row_stays_in_the_collection_that_it_names_if_that_is_here():
+    names = Names([Named("a.wav", "pond", 1, 60), Named("b.wav", "wood", 2, 60)])
+    assert names.find("a.wav", collection="another server's").content_id == 1
+    with pytest.raises(UnplacedError, match="in wood"):
+        names.find("a.wav", collection="wood")
+
+
 def test_labels_are_cut_at_the_end_and_those_beyond_it_are_named():
     result = placed("55\t70\tfrog\n61\t62\tfrog\n", only=RECORDINGS[0])
     assert [label.mark[:2] for label in result.labels] == [(55, 60)]

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmark.formats.labels.reading import read_labels
-from earmark.formats.table import NoHeaderError, TableError
+from earmark.formats.labels.columns import is_header
+from earmark.formats.labels.entries import Rejection
+from earmark.formats.labels.reading import NoLabelsError, read_labels
+from earmark.formats.table import TableError, find_tables
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
 
@@ -70,6 +72,7 @@ def test_two_possible_label_columns_are_not_guessed_between():
         "sep=;\nfile;start;end;label\nx/a.wav;0:01:30.5;0:01:32;frog\n",
         'Path, Start (ms), Duration (ms), Species\n"x/a.wav", 90500, 1500, frog\n',
         "file,start,end,class\rx/a.wav,1:30.5,1:32,frog\rfile,start,end,class\r",
+        "file\tstart\tfinish\tclass\r\nx/a.wav\t90.5\t92\tfrog\r\n".encode("utf-16"),
     ],
 )
 def test_every_kind_of_table_gives_the_same_label(text):
@@ -84,9 +87,25 @@ def test_excel_times_are_read_as_they_are_shown():
         sheet.append(row)
     sheet.append(["a.wav", time(0, 1, 30), 92.5, "frog"])
     sheet.append(["a.wav", time(1, 30), time(1, 45), "crow"])
-    sheet["B5"].number_format = sheet["C5"].number_format = "h:mm"
+    sheet["B4"].number_format = sheet["B5"].number_format = sheet["C5"].number_format = "h:mm"
     book.save(file := io.BytesIO())
     assert read(file.getvalue()) == [("a.wav", 90, 92.5, "frog"), ("a.wav", 90, 105, "crow")]
+
+
+def test_every_sheet_of_labels_is_read_but_no_summary():
+    book = openpyxl.Workbook()
+    for title, *rows in [
+        ("Summary", ["file", "class"], ["a.wav", "frog"]),
+        ("Pond", ["file", "start", "end", "class"], ["a.wav", 1, 2, "frog"]),
+        ("Wood", ["species", "file", "from", "to"], ["owl", "b.wav", 3, 4], ["owl", "b.wav", 5]),
+    ]:
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    found = read_labels(file.getvalue())
+    assert [(each.class_name, each.end_s) for each in found.entries] == [("frog", 2), ("owl", 4)]
+    assert found.rejected == [Rejection(3, 'In the sheet "Wood": It has a start but no end.')]
 
 
 def test_a_row_without_times_is_about_the_whole_recording():
@@ -94,9 +113,34 @@ def test_a_row_without_times_is_about_the_whole_recording():
     assert read("path,labels\na.wav,frog; crow\n") == expected
 
 
-def test_times_under_unknown_headings_are_not_taken_for_the_whole_recording():
+def test_forgotten_times_do_not_label_the_whole_recording():
+    found = read_labels(b"file,start,end,class\na.wav,1,2,frog\na.wav,,,crow")
+    assert [each.class_name for each in found.entries] == ["frog"]
+    assert "no start and no end" in found.rejected[0].reason
+
+
+@pytest.mark.parametrize("headings", ["timestamp,x", "start,end (min)", "start,dur"])
+def test_times_under_unknown_headings_are_not_passed_over(headings):
     with pytest.raises(TableError, match='"start" and "end"'):
-        read("file,timestamp,class\na.wav,12,frog\n")
+        read(f"file,{headings},class\na.wav,12,13,frog\n")
+
+
+@pytest.mark.parametrize("heading", ["Present", "presence", "Correct?", "Q"])
+def test_only_rows_that_say_so_are_present(heading):
+    rows = "".join(f"a.wav,1,2,{flag}\n" for flag in ["POS", "NEG", "UNK", ""])
+    text = f"Audiofilename,Starttime,Endtime,{heading}\n{rows}"
+    found = read_labels(text.encode(), default_class="frog")
+    assert [(each.line, each.present) for each in found.entries] == [(2, True), (3, False)]
+    assert [rejection.line for rejection in found.rejected] == [4, 5]
+
+
+def test_a_small_file_cannot_ask_for_much_memory(monkeypatch):
+    header = ",".join(["file", "labels", *(f"c{number}" for number in range(250))])
+    [table] = find_tables(f"{header}\na.wav".encode(), is_header)
+    assert table.rows[0].cells == {"file": "a.wav"}
+    monkeypatch.setattr("earmark.formats.labels.reading.MAX_ROWS", 2)
+    with pytest.raises(TableError, match="over 2 labels"):
+        read("file,labels\na.wav,frog;crow;owl")
 
 
 def test_each_bad_row_is_named_and_the_others_are_read():
@@ -111,7 +155,7 @@ def test_each_bad_row_is_named_and_the_others_are_read():
 @pytest.mark.parametrize(
     ("data", "error", "cause"),
     [
-        (b"Recorded at the pond.\nAll rights reserved.", NoHeaderError, "no Audacity"),
+        (b"Recorded at the pond.\nAll rights reserved.", NoLabelsError, "no Audacity"),
         ("1\t2\tfrog\n3\t4\tm\xe9sange".encode("cp1252"), TableError, "Line 2 is not UTF-8"),
         (b"PK\x03\x04 cut short", TableError, "no Excel workbook"),
         (b"\xd0\xcf\x11\xe0", TableError, r"Save it as \.xlsx"),

@@ -1,5 +1,6 @@
 import pytest
 
+from earmark.ml.errors import DecodeError
 from tests.support import sounds
 
 
@@ -46,6 +47,22 @@ def test_a_label_file_sent_later_finds_its_recording_in_the_collection(site, wav
     (late := tmp_path / "1.txt").write_text("0.5\t0.5\tclick\n")
     assert site.upload(late, collection="later")["state"] == "done"
     assert labels_in(site, "later") == [("1.wav", "click", 0.5, 0.5, False)]
+
+
+def test_labels_reach_a_recording_that_is_indexed_only_when_retried(
+    site, wav, tmp_path, monkeypatch
+):
+    def fail(*_, **__):
+        raise DecodeError("Not today.")
+
+    archive = sounds.write_zip(tmp_path / "a.zip", {"a.wav": wav(1), "a.txt": b"1\t2\tfrog"})
+    with monkeypatch.context() as patch:
+        patch.setattr("earmark.workers.jobs.index.analyse", fail)
+        upload = site.upload(archive, collection="retried")
+    assert upload["state"] == "failed"
+    site.call("POST", f"uploads/{upload['id']}/retry", 202)
+    site.work()
+    assert labels_in(site, "retried") == [("a.wav", "frog", 1, 2, False)]
 
 
 def test_folder_names_are_labels_only_on_request(site, wav, tmp_path):
