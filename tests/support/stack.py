@@ -21,6 +21,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 EARMARK = [str(Path(sys.executable).with_name("earmark"))]
 TIMEOUT_S = 180
 
+_given_ports = set()
+
 
 def wait_for(condition, what="the condition", timeout_s=TIMEOUT_S):
     """The first true value that `condition` returns."""
@@ -32,8 +34,12 @@ def wait_for(condition, what="the condition", timeout_s=TIMEOUT_S):
 
 
 def free_port():
+    """Never the same one twice: whoever got it before may not be listening yet."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        if (port := listener.getsockname()[1]) in _given_ports:
+            return free_port()
+    _given_ports.add(port)
+    return port
 
 
 def clean_env(**variables):

@@ -16,7 +16,7 @@ def crash():
 
 
 def hang(sleep=time.sleep):
-    guard.STALL_S, guard.LAST_WORDS_S = 1, 5 if sleep is time.sleep else 0
+    guard.STALL_S, guard.LAST_WORDS_S = 1, 60 if sleep is time.sleep else 0
     app.runner().guard.progress()
     sleep(1000)
 
