@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from earmark.ml.encoders.kinds import Encoder, encode_samples
 from earmark.ml.progress import Progress, silently
 from earmark.ml.spec import ModelSpec
-from earmark.ml.training.examples import Examples, target_row
+from earmark.ml.training.examples import Examples
 from earmark.ml.training.sounds import Sound
 
 # From features to (segments, classes) scores for each variant of a system, its own answer first
@@ -65,14 +65,6 @@ def encode_parts(
     parts: Mapping[str, int],
     job: Job,
 ) -> Encoded:
-    """Every segment of a sound has the sound's labels."""
     features = [encode_samples(encoder, s.samples) for s in job.progress(sounds, "Encoding")]
-    clips = [sound.clip for sound in sounds]
-    columns = (
-        [target_row(classes, clip.labels, clip.unknown) for clip in clips],
-        np.unique([clip.group for clip in clips], return_inverse=True)[1],
-        [parts[clip.group] for clip in clips],
-        np.ones(len(clips), np.float32),
-    )
-    rows = (np.repeat(column, list(map(len, features)), axis=0) for column in columns)
-    return Encoded(sounds, parts, encoder, Examples(classes, np.concatenate(features), *rows))
+    segments = Examples.of_clips(classes, [sound.clip for sound in sounds], features, parts)
+    return Encoded(sounds, parts, encoder, segments)

@@ -8,7 +8,7 @@ from earmark.ml.clips import Clip
 from earmark.ml.encoders.mel import SAMPLE_RATE, Floats
 from earmark.ml.model import Model, Scores
 from earmark.ml.progress import Progress, silently
-from earmark.ml.training.examples import target_row
+from earmark.ml.training.examples import spread_labels
 from earmark.ml.training.gathering import encode_sound
 from earmark.ml.training.metrics import Judged
 from earmark.ml.training.sounds import Sound, load_sounds
@@ -30,8 +30,7 @@ def judge(clips: Sequence[Clip], tracks: Sequence[Scores]) -> dict[str, Judged]:
     """Each class that is both present and absent in the clips, given each clip's scores."""
     classes = list(tracks[0])
     counts = [len(scores[classes[0]]) for scores in tracks]
-    targets = np.repeat([target_row(classes, c.labels, c.unknown) for c in clips], counts, axis=0)
-    groups = np.repeat(np.unique([clip.group for clip in clips], return_inverse=True)[1], counts)
+    targets, groups = spread_labels(classes, clips, counts)
     judged = {
         name: Judged.of(np.concatenate([scores[name] for scores in tracks]), column, groups)
         for name, column in zip(classes, targets.T, strict=True)

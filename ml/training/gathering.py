@@ -1,6 +1,5 @@
 """From labelled sounds to examples: their own segments, scenes made of them, and nothingness."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,7 +8,9 @@ from numpy.typing import NDArray
 
 from earmark.ml.encoders.kinds import Encoder, encode_samples, resampled
 from earmark.ml.encoders.mel import BLOCK, SAMPLE_RATE, Floats
+from earmark.ml.learning.names import fold
 from earmark.ml.progress import Progress
+from earmark.ml.training.effects import gain
 from earmark.ml.training.examples import PRESENT, UNKNOWN, Examples, target_row
 from earmark.ml.training.folds import FOLDS
 from earmark.ml.training.scenes import BATCH, Scene, nothing, scene_batch
@@ -20,6 +21,8 @@ from earmark.ml.training.vocabulary import SILENCE
 GROUP_WEIGHT = 6
 # A segment this far below its clip's loudest may be a pause, whatever the clip's labels say.
 _PAUSE_DB = -30
+# Such sounds are added to scenes without a label, so a class of that name learns from clips alone.
+_ADDED = frozenset({"buzz", "hiss", "hum", "noise", "static", "tone"})
 
 
 def encode_sound(encoder: Encoder, samples: Floats, rate: int = SAMPLE_RATE) -> NDArray[np.float16]:
@@ -35,26 +38,19 @@ def clip_examples(
     progress: Progress,
 ) -> Examples:
     """Every segment of every sound, as it is."""
-    features, targets, groups = [], [], []
-    for sound in progress(sounds, "Encoding the clips"):
-        samples = sound.samples
-        features.append(encode_sound(encoder, samples))
-        count = len(features[-1])
-        rows = np.tile(target_row(classes, sound.clip.labels, sound.clip.unknown), (count, 1))
-        peaks = np.array([np.ptp(samples[k * BLOCK : (k + 2) * BLOCK]) for k in range(count)])
-        pauses = peaks < max(peaks.max() * 10 ** (_PAUSE_DB / 20), 1e-3)
-        doubtful = (rows == PRESENT) | (np.array(classes) == SILENCE)
-        targets.append(np.where(pauses[:, None] & doubtful, np.int8(UNKNOWN), rows))
-        groups += [sound.clip.group] * count
-    sizes = Counter(groups)
-    return Examples(
-        classes,
-        np.concatenate(features),
-        np.concatenate(targets),
-        np.unique(groups, return_inverse=True)[1],
-        np.array([folds[group] for group in groups]),
-        np.array([min(1, GROUP_WEIGHT / sizes[group]) for group in groups], np.float32),
-    )
+    features = [encode_sound(encoder, s.samples) for s in progress(sounds, "Encoding the clips")]
+    examples = Examples.of_clips(classes, [sound.clip for sound in sounds], features, folds)
+    pauses = np.concatenate(list(map(_pauses, sounds, map(len, features))))
+    doubtful = (examples.targets == PRESENT) | (np.array(classes) == SILENCE)
+    examples.targets[pauses[:, None] & doubtful] = UNKNOWN
+    sizes = np.bincount(examples.groups)[examples.groups]
+    return replace(examples, weights=np.minimum(1, GROUP_WEIGHT / sizes).astype(np.float32))
+
+
+def _pauses(sound: Sound, count: int) -> NDArray[np.bool_]:
+    samples = sound.samples
+    peaks = np.array([np.ptp(samples[k * BLOCK : (k + 2) * BLOCK]) for k in range(count)])
+    return peaks < max(peaks.max() * gain(_PAUSE_DB), 1e-3)
 
 
 def scene_examples(
@@ -68,7 +64,7 @@ def scene_examples(
 ) -> Examples:
     """Each scene is made within one fold, so what is held out was not mixed into the rest."""
     used = sorted({folds[sound.clip.group] for sound in sounds})
-    pools = [[sound for sound in sounds if folds[sound.clip.group] == fold] for fold in used]
+    pools = [[sound for sound in sounds if folds[sound.clip.group] == k] for k in used]
     scenes = (
         (scene, used[number % len(used)])
         for number in progress(range(-(-count // BATCH)), "Composing scenes")
@@ -98,10 +94,11 @@ def _examples(
         (
             encode_sound(encoder, scene.samples)[0],
             target_row(classes, scene.labels, scene.unknown),
-            fold,
+            number,
         )
-        for scene, fold in scenes
+        for scene, number in scenes
     ]
     features, targets, folds = map(np.array, zip(*rows, strict=True))
+    targets[:, [not _ADDED.isdisjoint(fold(name).split("_")) for name in classes]] = UNKNOWN
     ones = np.ones(len(rows), np.float32)
     return Examples(classes, features, targets, -1 - np.arange(len(rows)), folds, ones)

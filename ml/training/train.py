@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from earmark.ml.encoders.kinds import Encoder
 from earmark.ml.errors import ModelError
+from earmark.ml.learning.names import fold
 from earmark.ml.networks.weights import Weights
 from earmark.ml.progress import Progress
 from earmark.ml.spec import SPEC_FILE, DetectorSpec, EncoderSpec, ModelSpec, RunSpec, weight_file
@@ -45,7 +46,8 @@ class Material:
 def choose_classes(sounds: Sequence[Sound], fewest_groups: int) -> tuple[str, ...]:
     heard = {(name, sound.clip.group) for sound in sounds for name in sound.clip.labels}
     counts = Counter(name for name, _ in heard)
-    names = {name for name, count in counts.items() if count >= fewest_groups} - {SILENCE}
+    names = {name for name, count in counts.items() if count >= fewest_groups}
+    names = {name for name in names if fold(name) != SILENCE}
     if not names:
         raise ModelError(f"No class is heard in {fewest_groups} or more groups of clips.")
     first = [name for name in HEADLINE if name in names]
