@@ -8,6 +8,7 @@ from unicodedata import normalize
 from earmark.formats.table import Row, TableError, column_named, find_tables
 from earmark.formats.times import TimeError, decimal_mark, parse_seconds, time_headings
 from earmark.ml.clips import TEST, TRAIN, Clip
+from earmark.ml.learning.names import fold
 
 _START, _END = time_headings("start", "begin"), time_headings("end", "stop")
 _SPLITS = {
@@ -39,7 +40,7 @@ def read_manifest(path: Path) -> list[Clip]:
         clips = [_clip(row, path.parent, times, mark) for row in table.rows]
         if not clips:
             raise TableError("It lists no clips.")
-        return _grouped(clips)
+        return _grouped(_spelled_alike(clips))
     except TableError as error:
         raise TableError(f"{path}: {error}") from error
 
@@ -90,6 +91,16 @@ def _folded(text: str) -> str:
 
 def _names(cell: str) -> frozenset[str]:
     return frozenset(map(_folded, re.split("[;,|]", cell))) - {""}
+
+
+def _spelled_alike(clips: list[Clip]) -> list[Clip]:
+    """`sea_waves` is `sea waves`, as on the server. Its first spelling stands for a class."""
+    first: dict[str, str] = {}
+
+    def alike(names: frozenset[str]) -> frozenset[str]:
+        return frozenset(first.setdefault(fold(name), name) for name in sorted(names))
+
+    return [replace(c, labels=alike(c.labels), unknown=alike(c.unknown)) for c in clips]
 
 
 def _grouped(clips: list[Clip]) -> list[Clip]:

@@ -1,8 +1,5 @@
 """The Flask app that serves the HTTP API."""
 
-from functools import partial
-from typing import Any
-
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map
 
@@ -30,12 +27,10 @@ def create_app(settings: Settings) -> Flask:
     auth.install(app, settings, store)
     import_all("earmark.server.routes")
     for route in ROUTES:
-        view: Any = partial(route.respond)
-        view.role = route.role
         app.add_url_rule(
             route.rule,
             f"{route.method} {route.rule}",
-            view,
+            route.respond,
             methods=[route.method],
             provide_automatic_options=False,
         )

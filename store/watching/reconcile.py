@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import exists, func, or_, select, update
+from sqlalchemy import exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from earmark.store.contents import drop_unused, lock_contents
@@ -23,7 +23,7 @@ SAME_PEAK, SILENCE = 0.01, 1e-5
 
 
 def reconcile(session: Session, files: Files, folder: WatchedFolder) -> None:
-    """Labels are never lost here: a recording that alone holds some stays, without its file."""
+    """Nothing is lost here: a recording that alone holds labels, or an upload's bytes, stays."""
     unsettled = or_(WatchedFile.pending, WatchedFile.presence != "present")
     known = select(WatchedFile).filter_by(folder_id=folder.id).where(WatchedFile.recording_id > 0)
     if not session.scalar(select(known.where(unsettled).exists())):
@@ -126,15 +126,16 @@ def _may_go(
     """Whether a displaced recording can be deleted. Its labels pass to its retagged file."""
     # Holding its content's row keeps anyone from adding a label between this look and the deletion.
     session.execute(select(Content.id).filter_by(id=old.content_id).with_for_update())
+    is_precious = old.content.stored  # it was uploaded too, and ours may be the only copy now
     if session.scalar(select(exists().where(Label.content_id == old.content_id))):
-        candidates = [newcomers[row]] if row in newcomers else []
-        for new in [*candidates, *newcomers.values()]:
-            if _sound_alike(files, old.content, new.content):
-                copy_labels(session, old.content_id, new.content_id)
-                return True
-        if session.scalar(select(func.count()).where(Recording.content_id == old.content_id)) == 1:
-            return False
-    return row.presence != "unreachable"
+        candidates = [*([newcomers[row]] if row in newcomers else []), *newcomers.values()]
+        heir = next((c for c in candidates if _sound_alike(files, old.content, c.content)), None)
+        if heir:
+            copy_labels(session, old.content_id, heir.content_id)
+            return True
+        is_precious = True
+    twin = exists().where(Recording.content_id == old.content_id, Recording.id != old.id)
+    return row.presence != "unreachable" and not (is_precious and not session.scalar(select(twin)))
 
 
 def _sound_alike(files: Files, one: Content, other: Content) -> bool:

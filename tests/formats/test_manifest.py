@@ -56,6 +56,11 @@ def test_a_manifest_reads_the_same_however_it_is_saved(
     ]
 
 
+def test_two_spellings_of_a_class_are_one_class(read):
+    clips = read("path,labels\ntakes/a.wav,Sea Waves\ntakes/b.wav,sea_waves")
+    assert [clip.labels for clip in clips] == [{"sea waves"}] * 2
+
+
 def test_times_are_found_under_a_heading_with_a_unit(read):
     (clip,) = read("path,labels,Start (s),end_ms\ntakes/a.wav,dog,1.5,2500")
     assert (clip.start_s, clip.end_s) == (1.5, 2.5)

@@ -34,7 +34,7 @@ def calls(app):
     for rule in app.url_map.iter_rules():
         method = rule.endpoint.split()[0]
         path = re.sub(r"<(\w+)[^>]*>", lambda match: STAND_INS.get(match[1], "none"), rule.rule)
-        found.append((method, path, app.view_functions[rule.endpoint].role))
+        found.append((method, path, app.view_functions[rule.endpoint].__self__.role))
     assert len(found) > 30
     return sorted(found, key=lambda call: call[:2] == ("DELETE", "/api/v1/session"))
 

@@ -10,7 +10,9 @@ import boto3
 import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from click.testing import CliRunner
 
+from earmark.cli.main import main
 from earmark.store import bucket
 from earmark.store.errors import UnavailableError
 from earmark.store.files import peaks_key
@@ -118,6 +120,18 @@ def test_a_prefix_is_indexed_in_place(site, s3):
     [recording] = site.get("/recordings", collection="tapes")["items"]
     assert (recording["name"], recording["duration"]) == ("1970/b.wav", 9)
     assert site.get(f"/recordings/{recording['id']}/clip", start=8, end=9).startswith(b"RIFF")
+
+
+def test_a_backup_moves_from_one_bucket_to_another(site, services, tmp_path):
+    recording_id = site.add(wav(), "kept.wav")["files"][0]["recording_id"]
+    env = services.fresh_env(tmp_path / "data") | {"EARMARK_STORAGE_URL": "s3://earmark/restored"}
+    for command, variables in ("backup", site.env), ("restore", env), ("check", env):
+        arguments = [command] if command == "check" else [command, str(tmp_path / "backup")]
+        result = CliRunner().invoke(main, arguments, env=variables, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+    restored, clip = Installation(env), f"/recordings/{recording_id}/clip"
+    assert restored.get(clip) == site.get(clip)
+    restored.store.engine.dispose()
 
 
 def test_the_cache_is_bounded_and_spares_a_file_in_use(s3, tmp_path, monkeypatch):

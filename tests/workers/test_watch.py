@@ -133,6 +133,14 @@ def test_a_loggers_next_quiet_take_does_not_inherit_labels(folder):
     assert folder.labelled() == ["monday.wav"]
 
 
+def test_a_file_that_was_uploaded_too_outlives_its_copy_in_the_folder(site, folder):
+    folder.start({"a.wav": (content := wav()), "b.wav": wav()})
+    site.add(content, "a.wav", collection=folder.path.name)
+    (folder.path / "a.wav").unlink()
+    assert "a.wav" in folder.scan()
+    assert folder.clip("a.wav").startswith(b"RIFF")
+
+
 def test_an_editor_cannot_end_a_watch_by_deleting_its_collection(site, folder):
     folder.start({"a.wav": wav()})
     [own] = [each for each in site.get("/collections")["items"] if each["name"] == folder.path.name]

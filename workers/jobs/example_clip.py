@@ -1,10 +1,9 @@
 """Encoding a clip that someone searches by."""
 
-import numpy as np
 from sqlalchemy.orm import Session
 
-from earmark.ml.audio.decode import Audio
 from earmark.ml.errors import DecodeError
+from earmark.ml.pipeline import encode
 from earmark.ml.segments import HOP_S
 from earmark.store.jobs import Claim
 from earmark.store.learning.models import active_model_id
@@ -24,13 +23,15 @@ def give_up(session: Session, claim: Claim, reason: str) -> None:
 def encode_clip(work: Work) -> None:
     with work.store.snapshot() as session:
         model_id, encoder_key = active_model_id(session), main_encoder(session).key
-    encoder, batches = work.model(model_id).model.encoder(encoder_key), []
+    model = work.model(model_id).model
+
+    def on_progress(segments: int) -> None:
+        if segments * HOP_S > MAX_MINUTES * 60:
+            raise DecodeError(f"It lasts over {MAX_MINUTES} minutes. Send only the sound.")
+        work.checkpoint()
+
     with work.store.files.local(work.payload["key"]) as path, work.guarded():
-        for batch in encoder.encode(Audio(path, encoder.sample_rate)):
-            batches.append(batch.astype(np.float16))
-            if sum(map(len, batches)) * HOP_S > MAX_MINUTES * 60:
-                raise DecodeError(f"It lasts over {MAX_MINUTES} minutes. Send only the sound.")
-            work.checkpoint()
-    direction = direction_of(np.concatenate(batches)).astype("<f4").tobytes()
+        features = encode(path, model, encoder_key, on_progress)
+    direction = direction_of(features).astype("<f4").tobytes()
     with work.finish() as session:
         settle_clip(session, work.claim, encoder_key=encoder_key, direction=direction)
