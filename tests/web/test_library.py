@@ -1,5 +1,6 @@
 """The library, and users' names on every page."""
 
+import csv
 from urllib.parse import quote
 
 from playwright.sync_api import expect
@@ -19,6 +20,20 @@ def test_it_ranks_recordings_by_a_class_and_shows_what_each_holds(page, go, add,
     expect(page.get_by_role("row", name="plenty.wav")).to_contain_text("music")
     page.get_by_role("link", name="music").click()
     expect(names).to_have_text(["plenty.wav", "a little.wav"])
+
+
+def test_totals_by_hour_are_shown_and_downloaded(page, go, get, add_concert):
+    add_concert("logger", "20240506_233000.wav", seed=53)
+    [total] = get("/totals", collection="logger")
+    seconds = total["classes"]["music"]["seconds"]
+    go("/library?collection=logger&class=music")
+    page.get_by_label("What to list").select_option("hour")
+    cells = page.get_by_role("row", name="2024-05-06 23:00").get_by_role("cell")
+    expect(cells.nth(1)).to_contain_text(f"0:{int(seconds + 0.5)}")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert [float(row["seconds"]) for row in rows if row["class"] == "music"] == [seconds]
 
 
 def test_rename_move_and_delete_with_a_second_question_for_labels(page, go, get, server, add):

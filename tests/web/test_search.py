@@ -75,6 +75,20 @@ def test_hits_are_heard_and_corrected_with_the_keyboard(page, go, get, add_conce
     expect(page.get_by_role("textbox", name="Start")).to_have_value(f"0:{labels[1]['start']:05.2f}")
 
 
+def test_what_lies_between_events_is_exported_at_a_chosen_frame_rate(page, go, server, concerts):
+    go("/search?q=music&collection=halls&show=between")
+    expect(page.get_by_label("Order").locator(":checked")).to_have_text("In order of time")
+    page.get_by_role("button", name="Export").click()
+    page.get_by_role("button", name="EDL").click()
+    page.get_by_label("Frames a second").select_option("29.97")
+    with page.expect_download() as download:
+        page.get_by_role("dialog").get_by_role("button", name="Export").click()
+    wanted = server.client.get(
+        "/api/v1/events?q=music&collection=halls&between=true&format=edl&fps=29.97"
+    )
+    assert download.value.path().read_bytes() == wanted.content
+
+
 def test_sounds_like_this_finds_the_other_music(page, go, concerts):
     go("/search?q=music&collection=halls")
     page.get_by_role("link", name="Sounds like this").first.click()

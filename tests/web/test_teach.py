@@ -29,9 +29,17 @@ def test_teach_review_train_search_and_roll_back(page, go, get, add, server):
     page.get_by_role("button", name="Teach a new sound").click()
     page.get_by_label("Name").fill("garden warbler")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Start with a few examples")).to_be_visible()
+    page.get_by_role("link", name="Open a recording").click()
+    page.get_by_role("link", name="garden 12").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("garden")
+    page.get_by_role("link", name="take 60.wav").click()
+    for edge, time in ("Start", "0"), ("End", "0:10"):
+        page.get_by_role("textbox", name=edge).fill(time)
+        page.keyboard.press("Tab")
+    page.get_by_role("button", name="Present").click()
+    expect(page.get_by_role("row", name="garden warbler")).to_be_visible()
 
-    for recording_id in ids[:3]:
+    for recording_id in ids[1:3]:
         go(f"/recordings/{recording_id}#t=0,10")
         page.keyboard.press("c")
         page.keyboard.type("garden warbler\n")
@@ -84,6 +92,41 @@ def test_a_class_s_curves_have_a_point_for_each_threshold(page, go, server):
     points = np.array([pair.split(",") for pair in line.get_attribute("points").split()], float)
     wanted = np.column_stack([curves["recall"], 1 - np.array(curves["precision"])])
     np.testing.assert_allclose(points / 200, wanted, atol=0.001)
+
+
+def test_a_class_that_is_named_like_another_s_id_is_renamed_and_deleted(page, go, get, server):
+    before = get("/classes")
+    number = str(before[0]["id"])
+    server.client.post("/api/v1/classes", json={"name": number}).raise_for_status()
+    go(f"/review?class={number}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Teach {number}")
+    page.get_by_role("link", name="All classes").click()
+    page.get_by_role("button", name=f"More for {number}", exact=True).click()
+    page.get_by_role("button", name="Rename").click()
+    page.get_by_label("Name", exact=True).fill("rotor / blades")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="More for rotor / blades").click()
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("row", name="rotor / blades")).to_have_count(0)
+    assert [each["name"] for each in get("/classes")] == [each["name"] for each in before]
+
+
+def test_a_downloaded_model_is_imported_and_deleted(page, go, get):
+    before = [model["id"] for model in get("/models")]
+    go("/models")
+    page.get_by_role("button", name="More for version 1", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Import").click()
+    chooser.value.set_files(download.value.path())
+    imported = page.get_by_role("row", name="Imported")
+    imported.get_by_role("button", name="More").click()
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(imported).to_have_count(0)
+    assert [model["id"] for model in get("/models")] == before
 
 
 def test_the_schedule_is_changed_and_a_bad_line_is_explained(page, go, server):

@@ -9,6 +9,9 @@ export function navigate(url, { replace = false } = {}) {
 /** Draws the present page anew. */
 export const reload = () => navigate(location.href, { replace: true });
 
+/** An action that draws the page anew unless it resolves to false, as a cancelled dialog does. */
+export const thenReload = (action) => async () => (await action()) && reload();
+
 /** Calls `show` whenever the path or the query changes, or a page asks for it. */
 export function listen(show, isPage) {
   const place = () => location.pathname + location.search;

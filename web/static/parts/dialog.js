@@ -34,19 +34,20 @@ function open(title, body) {
   return dialog;
 }
 
-/** Resolves to true once `submit` has succeeded, or to false if the user backs out. */
+/** Resolves to what `submit` returns, or true if that is nothing; to false if the user backs out. */
 export function ask(title, fields, verb, submit, { isDangerous = false } = {}) {
   const buttons = [
     button("Cancel", () => dialog.close()),
     h(isDangerous ? "button.danger" : "button.primary", verb),
   ];
+  let outcome = false;
   const finish = async (values) => {
-    await submit(values);
-    dialog.close("done");
+    outcome = (await submit(values)) ?? true;
+    dialog.close();
   };
   const dialog = open(title, form(finish, fields, buttons));
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "done"));
+    dialog.addEventListener("close", () => resolve(outcome));
   });
 }
 

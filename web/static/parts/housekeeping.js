@@ -1,17 +1,15 @@
-// Renaming, moving and deleting. Each resolves to true if it was done.
+// Renaming, moving and deleting. Each resolves to false if nothing was done.
 
 import { api } from "../lib/api.js";
 import { h, named } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
+import { thenReload } from "../lib/router.js";
 import { ask, confirm } from "./dialog.js";
-import { field, suggesting } from "./widgets.js";
+import { button, field, suggesting } from "./widgets.js";
 
-/** `onRenamed` gets the server's answer. */
-export function rename(path, what, name, onRenamed = () => {}) {
+export function rename(path, what, name) {
   const box = field("Name", h("input", { name: "name", value: name, required: true, dir: "auto" }));
-  return ask(`Rename the ${what}`, box, "Rename", (values) =>
-    api.patch(path, values).then(onRenamed),
-  );
+  return ask(`Rename the ${what}`, box, "Rename", (values) => api.patch(path, values));
 }
 
 export async function move(recordings) {
@@ -73,6 +71,19 @@ export const deleteRecordings = (recordings) =>
     ],
     FOR_GOOD,
   );
+
+/** The buttons for one recording. `onDeleted` follows its deletion. */
+export const recordingActions = (recording, onDeleted) => [
+  button(
+    "Rename",
+    thenReload(() => rename(`/recordings/${recording.id}`, "recording", recording.name)),
+  ),
+  button(
+    "Move",
+    thenReload(() => move([recording])),
+  ),
+  button("Delete", async () => (await deleteRecordings([recording])) && onDeleted()),
+];
 
 export const deleteCollection = ({ id, name }) =>
   remove([`/collections/${id}`], ["Delete ", named(name), " and all its recordings?"], FOR_GOOD);

@@ -31,7 +31,6 @@ function report(result) {
 
 /** `scope` is a `recording_id` or a `collection`, or empty for the whole library. */
 export async function importLabels(scope) {
-  let result;
   const fields = [
     field(
       "Label file",
@@ -48,10 +47,10 @@ export async function importLabels(scope) {
       value: "true",
     }),
   ];
-  const submit = async ({ file, ...options }) => {
-    result = await api.post("/labels/import", file, { ...scope, ...options, name: file.name });
-  };
-  if (!(await ask("Import labels", fields, "Import", submit))) return;
+  const result = await ask("Import labels", fields, "Import", ({ file, ...options }) =>
+    api.post("/labels/import", file, { ...scope, ...options, name: file.name }),
+  );
+  if (!result) return;
   reload();
   report(result);
 }

@@ -12,19 +12,18 @@ export const undoChange = ({ change_id }) => api.post("/labels/undo", { change_i
 
 let lastAnswer;
 
-/** Asks which of `names`, or which new class, the label is about. Resolves to it, or to null. */
+/** Asks which of `names`, or which new class, the label is about. Resolves to it, or to false. */
 export async function askAndLabel(hit, names, present) {
-  let label = null;
   const box = suggesting(names, {
     name: "name",
     required: true,
     value: lastAnswer?.names === names ? lastAnswer.name : "",
   });
-  await ask(
+  const label = await ask(
     `What is ${present ? "heard" : "not heard"} from ${clock(hit.start, 1)} to ${clock(hit.end, 1)}?`,
     field("Class", box, "A new name makes a new class."),
     "Label",
-    async ({ name }) => (label = await addLabel(hit, name, present)),
+    ({ name }) => addLabel(hit, name, present),
   );
   if (label) lastAnswer = { names, name: label.class };
   return label;

@@ -49,6 +49,15 @@ export function select(options, { value, ...attributes } = {}) {
   );
 }
 
+/** A select that submits its form as soon as it changes. Its value is `query[name]`. */
+export const choice = (label, name, options, query) =>
+  select(options, {
+    name,
+    value: query[name] ?? "",
+    "aria-label": label,
+    onchange: (event) => event.target.form.requestSubmit(),
+  });
+
 let serial = 0;
 export const uniqueId = () => `id-${++serial}`;
 
@@ -98,6 +107,8 @@ export function pickFiles(action, attributes) {
   input.click();
 }
 
+export const download = (href) => h("a", { href, download: true }).click();
+
 export function pageHead(title, ...actions) {
   return h("header.page-head", h("h1", title), h(".row", actions));
 }
@@ -113,8 +124,6 @@ export const notice = (tone, ...body) =>
 /** `tone` is good, bad, busy or plain. */
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 
-export const key = (name) => h("kbd", name);
-
 export const progress = (share, label) =>
   h("progress", { max: 1, value: share, "aria-label": label });
 
@@ -124,34 +133,69 @@ export const facts = (pairs) =>
     pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
 
+/** Small print with dots between its parts. Those that are empty are left out. */
+export const dotted = (...parts) =>
+  h(
+    "small.parts",
+    parts.filter(Boolean).map((part) => h("span", part)),
+  );
+
+/** `hints` are pairs of keys, with spaces between them, and what they do. */
+export const keyHints = (...hints) =>
+  h(
+    "p.keys",
+    hints.filter(Boolean).map(([keys, text]) =>
+      h(
+        "span",
+        keys.split(" ").map((name) => [h("kbd", name), " "]),
+        text,
+      ),
+    ),
+  );
+
 /**
- * `columns` are `[heading, cell(item), class]`. A heading in brackets is for screen readers only.
- * The result's `add(items)` appends rows.
+ * `columns` are `[heading, cell(item), class]`, or false to be left out. A heading in brackets is
+ * for screen readers only. The result's `add(items)` appends rows.
  */
 export function table(columns, items) {
-  const heading = (text) => (text.startsWith("(") ? h("span.unseen", text.slice(1, -1)) : text);
+  const shown = columns.filter(Boolean);
+  const heading = (text) => (text.startsWith?.("(") ? h("span.unseen", text.slice(1, -1)) : text);
   const row = (item) =>
     h(
       "tr",
-      columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))),
+      shown.map(([, cell, kind]) => h("td", { class: kind }, cell(item))),
     );
   const body = h("tbody", items.map(row));
   const head = h(
     "tr",
-    columns.map(([text, , kind]) => h("th", { class: kind }, heading(text))),
+    shown.map(([text, , kind]) => h("th", { class: kind }, heading(text))),
   );
   const element = h(".scrolls", { tabindex: 0 }, h("table", h("thead", head), body));
   return Object.assign(element, { add: (more) => body.append(...more.map(row)) });
 }
 
-/** A "Show more" button while there are pages left: `load(cursor)` returns the next cursor. */
-export function pager(cursor, load) {
-  const element = h(".pager");
-  const more = async () => {
-    cursor = await load(cursor);
+export const tableOr = (columns, items, text) =>
+  items.length ? table(columns, items) : h("p.padded.muted", text);
+
+/** Hands `add` the `first` page of a list, and the page from `load(cursor)` at each "Show more". */
+export function pager(first, load, add) {
+  const element = h(
+    ".pager",
+    button("Show more", async () => take(await load(cursor))),
+  );
+  let cursor;
+  function take(page) {
+    add(page);
+    cursor = page.next;
     if (!cursor) fill(element);
-  };
-  return fill(element, cursor && button("Show more", more));
+  }
+  take(first);
+  return element;
+}
+
+export function pagedTable(columns, first, load) {
+  const rows = table(columns, []);
+  return [rows, pager(first, load, ({ items }) => rows.add(items))];
 }
 
 const HUES = { applause: 60, music: 300, speech: 245, crowd: 20, traffic: 150, laughter: 345 };

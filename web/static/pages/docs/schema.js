@@ -64,7 +64,7 @@ export class Schemas {
       box && ["Value", box, "tight"],
     ];
     return table(
-      columns.filter(Boolean),
+      columns,
       isInput ? fields.toSorted((a, b) => Boolean(b.required) - Boolean(a.required)) : fields,
     );
   }

@@ -1,6 +1,6 @@
 // The library: collections, their recordings, and what is heard in them.
 
-import { api, withQuery } from "../../lib/api.js";
+import { api, apiUrl, withQuery } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
 import { count, duration, plural } from "../../lib/format.js";
 import { searchLink } from "../../lib/links.js";
@@ -8,10 +8,12 @@ import { navigate } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
 import { firstStep } from "../../parts/firststep.js";
 import { deleteCollection, rename } from "../../parts/housekeeping.js";
+import { icon } from "../../parts/icons.js";
 import { importLabels } from "../../parts/labelfiles.js";
-import { button, card, moreMenu, pageHead, select } from "../../parts/widgets.js";
+import { errand, teachingBar } from "../../parts/teaching.js";
+import { button, card, choice, moreMenu, pageHead } from "../../parts/widgets.js";
 import { recordingTable } from "./recordings.js";
-import { classTotals, groupTable } from "./totals.js";
+import { classTotals, groupTable, totalsQuery } from "./totals.js";
 
 const ORDERS = [
   ["name", "By name"],
@@ -21,8 +23,7 @@ const ORDERS = [
 ];
 const GROUPINGS = [
   ["", "Recordings"],
-  ["folder", "Totals by folder"],
-  ["day", "Totals by day"],
+  ...["collection", "folder", "recording", "day", "hour"].map((by) => [by, `Totals by ${by}`]),
 ];
 
 const link = (query) => withQuery("/library", query);
@@ -42,9 +43,12 @@ function collectionList(collections, query) {
 
 function collectionActions(collection) {
   const { id, name } = collection;
-  const follow = (renamed) => navigate(link({ collection: renamed.name }), { replace: true });
+  const renameAndFollow = async () => {
+    const renamed = await rename(`/collections/${id}`, "collection", name);
+    if (renamed) navigate(link({ collection: renamed.name }), { replace: true });
+  };
   return moreMenu("More for this collection", [
-    button("Rename", () => rename(`/collections/${id}`, "collection", name, follow)),
+    button("Rename", renameAndFollow),
     button("Import labels", () => importLabels({ collection: name })),
     button(
       "Delete",
@@ -58,16 +62,8 @@ function tools(query) {
     event.preventDefault();
     navigate(link({ ...query, ...Object.fromEntries(new FormData(form)) }));
   };
-  const choice = (label, name, options) =>
-    select(options, {
-      name,
-      value: query[name],
-      "aria-label": label,
-      onchange: () => form.requestSubmit(),
-    });
   const chip = (name, label) =>
     query[name] &&
-    !query.by &&
     h(
       "a.button.chip",
       { href: link({ ...query, [name]: null }), title: "Remove this filter" },
@@ -87,13 +83,20 @@ function tools(query) {
       dir: "auto",
     }),
     chip("folder", "In"),
-    chip("class", "Most"),
+    !query.by && chip("class", "Most"),
     query.class &&
       !query.by &&
       h("a", { href: searchLink(query.class, { collection: query.collection }) }, "Hear the hits"),
     h("span.grow"),
-    !query.class && !query.by && choice("Order", "order", ORDERS),
-    choice("What to list", "by", GROUPINGS),
+    !query.class && !query.by && choice("Order", "order", ORDERS, query),
+    choice("What to list", "by", GROUPINGS, query),
+    query.by &&
+      h(
+        "a.button",
+        { href: apiUrl("/totals", { ...totalsQuery(query), format: "csv" }), download: true },
+        icon("download"),
+        "CSV",
+      ),
   );
   return form;
 }
@@ -102,11 +105,13 @@ export default async function ({ query, signal }) {
   const { collection, name, folder } = query;
   const collections = await api.all("/collections", null, signal);
   if (!collections.length) return [pageHead("Library"), firstStep()];
-  const [rows, totals] = await Promise.all([
-    query.by ? groupTable(query, signal) : recordingTable(query, signal),
-    api.get("/totals", { collection, name, folder }, signal),
+  const overall = api
+    .get("/totals", { collection, name, folder }, signal)
+    .then(({ items }) => items[0]);
+  const [total, rows] = await Promise.all([
+    overall,
+    query.by ? groupTable(query, overall, signal) : recordingTable(query, signal),
   ]);
-  const [total] = totals.items;
   const chosen = collections.find((each) => each.name === collection);
   const head = pageHead(
     collection ? named(collection) : "Library",
@@ -118,6 +123,7 @@ export default async function ({ query, signal }) {
   );
   return [
     head,
+    errand.name && teachingBar(errand.name, "open a recording in which it is heard."),
     h(
       ".shelves",
       h(".stack", collectionList(collections, query), classTotals(total, query)),

@@ -4,14 +4,13 @@ import { api } from "../../lib/api.js";
 import { fill, h, named } from "../../lib/dom.js";
 import { clock, count, dateTime, duration, percent } from "../../lib/format.js";
 import { quoted, recordingLink } from "../../lib/links.js";
-import { reload } from "../../lib/router.js";
+import { reload, thenReload } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
-import { deleteRecordings, move, rename } from "../../parts/housekeeping.js";
-import { button, empty, moreMenu, pager, table } from "../../parts/widgets.js";
+import { deleteRecordings, move, recordingActions } from "../../parts/housekeeping.js";
+import { button, dotted, empty, moreMenu, pagedTable } from "../../parts/widgets.js";
 import { strips } from "./strip.js";
 
 const PAGE_SIZE = 50;
-const thenReload = (action) => async () => (await action()) && reload();
 
 /** A page of recordings; with a class, those that hold most of it come first. */
 async function fetchPage(query, cursor, signal) {
@@ -65,20 +64,7 @@ function ticks() {
 }
 
 const actions = (recording) =>
-  moreMenu(`More for ${recording.name}`, [
-    button(
-      "Rename",
-      thenReload(() => rename(`/recordings/${recording.id}`, "recording", recording.name)),
-    ),
-    button(
-      "Move",
-      thenReload(() => move([recording])),
-    ),
-    button(
-      "Delete",
-      thenReload(() => deleteRecordings([recording])),
-    ),
-  ]);
+  moreMenu(`More for ${recording.name}`, recordingActions(recording, reload));
 
 export async function recordingTable(query, signal) {
   const first = await fetchPage(query, null, signal);
@@ -88,11 +74,7 @@ export async function recordingTable(query, signal) {
   const strip = strips(signal);
   const title = ({ id, name, collection, recorded_at }) => [
     h("a", { href: recordingLink(id) }, named(name)),
-    h(
-      "small.parts",
-      !query.collection && h("span", named(collection)),
-      recorded_at && h("span", dateTime(recorded_at)),
-    ),
+    dotted(!query.collection && named(collection), recorded_at && dateTime(recorded_at)),
   ];
   const columns = [
     can("editor") && ["(Select)", tick, "tight"],
@@ -106,11 +88,5 @@ export async function recordingTable(query, signal) {
     ["Length", (recording) => clock(recording.duration), "number"],
     can("editor") && ["(Actions)", actions, "tight"],
   ];
-  const rows = table(columns.filter(Boolean), first.items);
-  const more = async (cursor) => {
-    const page = await fetchPage(query, cursor, signal);
-    rows.add(page.items);
-    return page.next;
-  };
-  return [rows, pager(first.next, more), bar];
+  return [pagedTable(columns, first, (cursor) => fetchPage(query, cursor, signal)), bar];
 }

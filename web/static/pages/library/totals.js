@@ -1,23 +1,29 @@
-// How much of each class there is: in all, and by folder or day.
+// How much of each class there is: in all, and by group.
 
 import { api, withQuery } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
-import { count, duration } from "../../lib/format.js";
-import { card, classTag, pager, progress, table, tint } from "../../parts/widgets.js";
+import { clock, duration, percent } from "../../lib/format.js";
+import { card, classTag, pagedTable, progress, tint } from "../../parts/widgets.js";
 
 const PAGE_SIZE = 50;
-const CLASSES_A_ROW = 4;
+const CLASS_COLUMNS = 4;
+const HEADINGS = {
+  collection: "Collection",
+  folder: "Folder",
+  recording: "Recording",
+  day: "Day recorded",
+  hour: "Hour recorded",
+};
 
 const mostHeard = (classes) =>
   Object.entries(classes).sort(([, a], [, b]) => b.seconds - a.seconds);
 
-/** Each class links to the recordings that hold most of it. */
+/** Choosing a class ranks the recordings by it, or gives it the first column of the totals. */
 export function classTotals(total, query) {
   const classes = mostHeard(total?.classes ?? {});
   const row = ([name, { seconds }]) => {
     const href = withQuery("/library", {
       ...query,
-      by: null,
       class: name === query.class ? null : name,
     });
     return h(
@@ -40,40 +46,33 @@ export function classTotals(total, query) {
   );
 }
 
-export async function groupTable(query, signal) {
-  const { by, collection, name } = query;
+export const totalsQuery = ({ by, collection, name, folder }) => ({ by, collection, name, folder });
+
+/** A column for each of the classes that are heard most in `overall`, the promise of a total. */
+export async function groupTable(query, overall, signal) {
+  const { by, collection } = query;
+  const load = (cursor) =>
+    api.get("/totals", { ...totalsQuery(query), cursor, limit: PAGE_SIZE }, signal);
+  const [first, total] = await Promise.all([load(), overall]);
   const title = ({ group }) => {
-    if (!group) return by === "day" ? "No date" : "Top level";
-    return by === "day"
-      ? group
-      : h("a", { href: withQuery("/library", { collection, folder: group }) }, named(group));
+    if (!group) return by === "folder" ? "Top level" : "No date";
+    if (by === "folder" || by === "collection")
+      return h("a", { href: withQuery("/library", { collection, [by]: group }) }, named(group));
+    return by === "hour" ? group.replace("T", " ") : named(group);
   };
-  const heard = ({ classes }) =>
-    h(
-      ".legend",
-      mostHeard(classes)
-        .slice(0, CLASSES_A_ROW)
-        .map(([each, { seconds }]) =>
-          h("span", classTag(each), " ", h("small", duration(seconds))),
-        ),
-    );
-  const rows = table(
-    [
-      [by === "day" ? "Day recorded" : "Folder", title, "wraps"],
-      ["Most heard", heard],
-      ["Recordings", ({ recordings }) => count(recordings), "number"],
-      ["Length", (group) => duration(group.duration), "number"],
-    ],
-    [],
+  const heard = (name) => (group) => {
+    const seconds = group.classes[name]?.seconds;
+    return seconds ? [clock(seconds), h("small.cut", percent(seconds / group.duration, 1))] : "–";
+  };
+  const names = new Set(
+    [query.class, ...mostHeard(total?.classes ?? {}).map(([name]) => name)].filter(Boolean),
   );
-  const more = async (cursor) => {
-    const page = await api.get(
-      "/totals",
-      { by, collection, name, cursor, limit: PAGE_SIZE },
-      signal,
-    );
-    rows.add(page.items);
-    return page.next;
-  };
-  return [rows, pager(await more(null), more)];
+  const columns = [
+    [HEADINGS[by], title, "wraps"],
+    ...[...names]
+      .slice(0, CLASS_COLUMNS)
+      .map((name) => [classTag(name), heard(name), "number name"]),
+    ["Length", (group) => clock(group.duration), "number"],
+  ];
+  return pagedTable(columns, first, load);
 }

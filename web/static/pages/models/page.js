@@ -25,24 +25,16 @@ const ORIGINS = { starter: "Built in", training: "Trained here", import: "Import
 const TRAININGS_SHOWN = 5;
 
 function versionTable(models, refresh) {
-  const activate = async ({ id }) => {
-    const text =
-      "Search answers from the present version until this one has scored every recording. Labels stay as they are.";
-    if (
-      await ask(`Switch to version ${id}?`, h("p", text), "Switch", () =>
-        api.post(`/models/${id}/activate`),
-      )
-    )
-      await refresh();
-  };
-  const remove = async ({ id }) => {
-    if (
-      await confirm(`Delete version ${id}?`, "You cannot go back to it afterwards.", "Delete", () =>
-        api.delete(`/models/${id}`),
-      )
-    )
-      await refresh();
-  };
+  const text =
+    "Search answers from the present version until this one has scored every recording. Labels stay as they are.";
+  const activate = ({ id }) =>
+    ask(`Switch to version ${id}?`, h("p", text), "Switch", () =>
+      api.post(`/models/${id}/activate`),
+    ).then(refresh);
+  const remove = ({ id }) =>
+    confirm(`Delete version ${id}?`, "You cannot go back to it afterwards.", "Delete", () =>
+      api.delete(`/models/${id}`),
+    ).then(refresh);
   const state = ({ active, activating, progress, error }) => {
     if (active) return badge("active", "good");
     if (activating) return badge(`rescoring ${percent(progress ?? 0)}`, "busy");
@@ -114,7 +106,7 @@ function report(model) {
         labels.present + labels.absent ? `${count(labels.present)} / ${count(labels.absent)}` : "–",
       "number",
     ],
-    ...(classes.some((each) => each.curves) ? [["Curves", curves, "tight"]] : []),
+    classes.some((each) => each.curves) && ["Curves", curves, "tight"],
   ];
   return card(
     `Version ${model.id}: ${plural(classes.length, "class", "classes")}`,
@@ -147,19 +139,23 @@ function trainingList(trainings) {
 }
 
 async function importModel([file]) {
+  toast(["Importing ", named(file.name), "…"]);
   const { id } = await api.post("/models", file);
   toast(`Imported as version ${id}. It is not in use yet.`);
   reload();
 }
 
 export default async function ({ query, signal }) {
-  const [versions, trainings, quality] = [h("div"), h("div"), h("div")];
-  const schedule = api.get("/schedule", null, signal);
+  const [versions, trainings, schedule, quality] = [h("div"), h("div"), h(".fills"), h("div")];
   let reported;
   const refresh = await poll(async () => {
-    const runs = await api.get("/trainings", { limit: TRAININGS_SHOWN }, signal);
+    const [runs, planned] = await Promise.all([
+      api.get("/trainings", { limit: TRAININGS_SHOWN }, signal),
+      api.get("/schedule", null, signal),
+    ]);
     const models = await api.all("/models", null, signal);
     refill(versions, models, () => versionTable(models, () => refresh()));
+    refill(schedule, planned, scheduleCard);
     refill(trainings, runs.items, trainingList);
     const id = query.id ?? models.find(({ active }) => active).id;
     if (id !== reported)
@@ -176,7 +172,7 @@ export default async function ({ query, signal }) {
         button("Train now", () => api.post("/trainings", {}).then(refresh), { kind: "primary" }),
     ),
     card("Versions", null, versions),
-    h(".columns.level", card("Latest trainings", null, trainings), scheduleCard(await schedule)),
+    h(".columns.level", card("Latest trainings", null, trainings), schedule),
     quality,
   ];
 }

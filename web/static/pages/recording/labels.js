@@ -6,6 +6,7 @@ import { clock, dateTime, parseClock } from "../../lib/format.js";
 import { can } from "../../lib/session.js";
 import { ask } from "../../parts/dialog.js";
 import { exportLabels, importLabels } from "../../parts/labelfiles.js";
+import { undoChange } from "../../parts/labelling.js";
 import { toast } from "../../parts/toast.js";
 import {
   badge,
@@ -14,10 +15,9 @@ import {
   classTag,
   field,
   moreMenu,
-  pager,
+  pagedTable,
   select,
   suggesting,
-  table,
 } from "../../parts/widgets.js";
 
 const ROWS = 100;
@@ -63,11 +63,14 @@ export function labelsCard({ id, classes, reveal, refresh }) {
   const names = classes.map(({ name }) => name);
   const body = h("div");
 
-  async function remove(label) {
-    await api.delete(`/labels/${label.id}`);
-    toast("The label is removed.", { undo: () => api.post("/labels/undo", {}).then(refresh) });
+  /** Each change replaces the offer to undo the one before. Without an id, the latest is undone. */
+  async function changed(change, message = "The label is saved.") {
+    if (!change) return;
+    toast(message, { undo: () => undoChange(change).then(refresh) });
     await refresh();
   }
+  const remove = (label) =>
+    api.delete(`/labels/${label.id}`).then(() => changed({}, "The label is removed."));
 
   const when = (label) =>
     label.rest
@@ -77,7 +80,7 @@ export function labelsCard({ id, classes, reveal, refresh }) {
         });
   const actions = (label) =>
     moreMenu("Change or remove this label", [
-      !label.rest && button("Change", () => edit(label, names).then(refresh)),
+      !label.rest && button("Change", () => edit(label, names).then(changed)),
       button("Remove", () => remove(label)),
     ]);
   const columns = [
@@ -86,24 +89,23 @@ export function labelsCard({ id, classes, reveal, refresh }) {
     ["Is", ({ present }) => (present ? badge("present", "good") : badge("absent", "bad"))],
     ["By", ({ author }) => named(author)],
     ["When", ({ created_at }) => dateTime(created_at), "tight"],
-    ...(can("editor") ? [["(Actions)", actions, "tight"]] : []),
+    can("editor") && ["(Actions)", actions, "tight"],
   ];
 
   function show(labels) {
     const hint = can("editor") ? " Drag across the picture, name the sound and press Present." : "";
     if (!labels.length) return fill(body, h("p.padded.muted", `No labels yet.${hint}`));
     const sorted = labels.toSorted((a, b) => a.start - b.start);
-    const rows = table(columns, []);
-    const more = (first) => (
-      rows.add(sorted.slice(first, first + ROWS)),
-      first + ROWS < sorted.length && first + ROWS
-    );
-    fill(body, rows, pager(more(0), more));
+    const page = (first) => ({
+      items: sorted.slice(first, first + ROWS),
+      next: first + ROWS < sorted.length && first + ROWS,
+    });
+    fill(body, pagedTable(columns, page(0), page));
   }
 
   const buttons = [
     can("editor") &&
-      button("Mark as fully labelled", () => markComplete(id, names).then(refresh), {
+      button("Mark as fully labelled", () => markComplete(id, names).then(changed), {
         kind: "quiet",
       }),
     can("editor") && button("Import labels", () => importLabels({ recording_id: id })),

@@ -3,11 +3,12 @@
 import { api, apiUrl, send, withQuery } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
 import { bytes, dateTime, parseClock } from "../../lib/format.js";
-import { navigate, reload } from "../../lib/router.js";
+import { navigate } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
 import { exportMenu } from "../../parts/exports.js";
-import { deleteRecordings, move, rename } from "../../parts/housekeeping.js";
-import { button, key, moreMenu, notice } from "../../parts/widgets.js";
+import { recordingActions } from "../../parts/housekeeping.js";
+import { errand, teachingBar } from "../../parts/teaching.js";
+import { dotted, keyHints, moreMenu, notice } from "../../parts/widgets.js";
 import { labelsCard } from "./labels.js";
 import { selectionBar } from "./selection.js";
 import { timeline } from "./timeline.js";
@@ -36,27 +37,10 @@ function heading(recording) {
     `${codec}, ${sample_rate / 1000} kHz, ${{ 1: "mono", 2: "stereo" }[channels] ?? `${channels} channels`}`,
     bytes(size_bytes),
   ];
-  const actions = [
-    button(
-      "Rename",
-      async () => (await rename(`/recordings/${id}`, "recording", name)) && reload(),
-    ),
-    button("Move", async () => (await move([recording])) && reload()),
-    button(
-      "Delete",
-      async () => (await deleteRecordings([recording])) && navigate("/library", { replace: true }),
-    ),
-  ];
+  const actions = recordingActions(recording, () => navigate("/library", { replace: true }));
   return h(
     "header.page-head",
-    h(
-      ".grow",
-      h("h1", named(name)),
-      h(
-        "small.parts",
-        details.filter(Boolean).map((part) => h("span", part)),
-      ),
-    ),
+    h(".grow", h("h1", named(name)), dotted(...details)),
     h(
       ".row",
       exportMenu("/events", everyEvent(id)),
@@ -66,21 +50,22 @@ function heading(recording) {
 }
 
 const keyHelp = () =>
-  h(
-    "p.keys",
-    h("span", key("Space"), " play"),
-    h("span", key("←"), " ", key("→"), " 5 s"),
-    h("span", key("J"), " ", key("K"), " next, previous event"),
-    h("span", key("+"), " ", key("−"), " ", key("0"), " zoom, or Ctrl and the wheel"),
-    h("span", key("I"), " ", key("O"), " select from, to"),
-    h("span", key("R"), " play the selection"),
-    can("editor") && h("span", key("C"), " class, ", key("Y"), " present, ", key("N"), " absent"),
+  keyHints(
+    ["Space", "play"],
+    ["← →", "5 s"],
+    ["J K", "next, previous event"],
+    ["+ − 0", "zoom, or Ctrl and the wheel"],
+    ["I O", "select from, to"],
+    ["R", "play the selection"],
+    can("editor") && ["C", "class"],
+    can("editor") && ["Y N", "present, absent"],
   );
 
 export default async function ({ id: given, signal }) {
   const marks = () =>
     Promise.all([readEvents(given, signal), api.all("/labels", { recording_id: given }, signal)]);
   const firstMarks = marks();
+  let latest = firstMarks;
   // If the recording is missing, that is the one message to show.
   firstMarks.catch(() => {});
   const [recording, classes] = await Promise.all([
@@ -100,7 +85,9 @@ export default async function ({ id: given, signal }) {
   }
 
   async function refresh() {
-    showMarks(await marks());
+    const mine = (latest = marks());
+    const found = await mine;
+    if (mine === latest) showMarks(found);
   }
 
   function reveal(stretch) {
@@ -127,10 +114,11 @@ export default async function ({ id: given, signal }) {
       200,
     );
   });
-  firstMarks.then(showMarks);
+  firstMarks.then((found) => latest === firstMarks && showMarks(found));
 
   return [
     heading(recording),
+    errand.name && teachingBar(errand.name, "drag across the sound, and press Present."),
     recording.notes.map((note) => notice("busy", note)),
     h(
       "section.card.editor",

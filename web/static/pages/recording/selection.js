@@ -7,8 +7,9 @@ import { similarLink } from "../../lib/links.js";
 import { navigate } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
 import { addLabel, undoChange } from "../../parts/labelling.js";
+import { errand } from "../../parts/teaching.js";
 import { toast } from "../../parts/toast.js";
-import { button, iconButton, suggesting } from "../../parts/widgets.js";
+import { button, download, iconButton, suggesting } from "../../parts/widgets.js";
 
 const DEFAULT_S = 5;
 
@@ -23,7 +24,7 @@ export function selectionBar({ id, view, classes, playFrom, refresh, signal }) {
   const [from, to] = [timeBox("Start", "start"), timeBox("End", "end")];
   const name = suggesting(
     classes.map((each) => each.name),
-    { "aria-label": "Class", placeholder: "Class", required: true },
+    { "aria-label": "Class", placeholder: "Class", value: errand.name, required: true },
   );
   const needSelection = [];
   const action = (element) => (needSelection.push(element), element);
@@ -60,28 +61,27 @@ export function selectionBar({ id, view, classes, playFrom, refresh, signal }) {
 
   const hear = () => view.selection && playFrom(view.selection.start, view.selection.end);
   const findLike = () =>
-    view.selection && navigate(similarLink(id, view.selection.start, view.selection.end));
-  const download = () => {
+    view.selection &&
+    navigate(similarLink(id, view.selection.start, view.selection.end, { teach: errand.name }));
+  const save = () => {
     const { start, end } = view.selection;
-    h("a", {
-      href: apiUrl(`/recordings/${id}/clip`, { start: rounded(start), end: rounded(end) }),
-      download: true,
-    }).click();
+    download(apiUrl(`/recordings/${id}/clip`, { start: rounded(start), end: rounded(end) }));
   };
+  // These buttons do not wait for their actions, as they would ignore the next press meanwhile.
   const labelling = h(
     "form.row",
     { onsubmit: (event) => (event.preventDefault(), label(true)) },
     name,
-    action(button("Present", () => label(true), { symbol: "yes" })),
-    action(button("Absent", () => label(false), { symbol: "no" })),
+    action(button("Present", () => void label(true), { symbol: "yes" })),
+    action(button("Absent", () => void label(false), { symbol: "no" })),
   );
   const element = h(
     ".row.toolbar.selection",
     { role: "group", "aria-label": "Selection" },
     h("span.muted", "Selection"),
     h(".group", from, "–", to),
-    action(iconButton("play", "Play the selection", hear)),
-    action(iconButton("download", "Download the selection", download)),
+    action(iconButton("play", "Play the selection", () => void hear())),
+    action(iconButton("download", "Download the selection", save)),
     action(button("Sounds like this", findLike, { kind: "quiet", symbol: "similar" })),
     h("span.grow"),
     can("editor") && labelling,
@@ -97,7 +97,7 @@ export function selectionBar({ id, view, classes, playFrom, refresh, signal }) {
       input.value = selection ? clock(time, 2) : "";
       input.setCustomValidity("");
     }
-    if (selection?.class) name.input.value = selection.class;
+    if (selection?.class && !errand.name) name.input.value = selection.class;
   });
   const keys = {
     i: () => setEdge("start", view.cursor),

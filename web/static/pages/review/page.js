@@ -4,10 +4,11 @@ import { api } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
 import { count, percent, plural } from "../../lib/format.js";
 import { reviewLink, searchLink } from "../../lib/links.js";
-import { navigate, reload } from "../../lib/router.js";
+import { navigate, thenReload } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
 import { ask, confirm } from "../../parts/dialog.js";
 import { exportLabels, importLabels } from "../../parts/labelfiles.js";
+import { errand } from "../../parts/teaching.js";
 import {
   badge,
   button,
@@ -17,6 +18,7 @@ import {
   moreMenu,
   pageHead,
   table,
+  tableOr,
 } from "../../parts/widgets.js";
 import { teach } from "./teach.js";
 
@@ -39,41 +41,48 @@ const classFields = ({ name, description } = {}) => [
 ];
 
 async function create() {
-  let made;
-  const submit = async (values) => (made = await api.post("/classes", values));
-  if (await ask("Teach a new sound", classFields(), "Start", submit))
-    navigate(reviewLink(made.name));
+  const made = await ask("Teach a new sound", classFields(), "Start", (values) =>
+    api.post("/classes", values),
+  );
+  if (made) navigate(reviewLink(made.name));
 }
 
-async function edit(sound) {
+function edit(sound) {
   const aliases = field(
     "Other names",
     h("input", { name: "aliases", value: sound.aliases.join(", "), dir: "auto" }),
     "Search accepts these too. Put commas between them.",
   );
   const submit = (values) =>
-    api.patch(`/classes/${sound.id}`, {
+    api.patch(`/classes/id:${sound.id}`, {
       ...values,
       aliases: values.aliases
         .split(",")
         .map((each) => each.trim())
         .filter(Boolean),
     });
-  if (await ask("Change the class", [classFields(sound), aliases], "Save", submit)) reload();
+  return ask("Change the class", [classFields(sound), aliases], "Save", submit);
 }
 
-async function remove({ id, name, labels }) {
+function remove({ id, name, labels }) {
   const total = labels.present + labels.absent;
-  const text = `It can no longer be searched for${total ? `, and its ${plural(total, "label")} will be lost` : ""}.`;
-  const submit = () => api.delete(`/classes/${id}`, { force: total > 0 });
-  if (await confirm(["Delete ", named(name), "?"], text, "Delete", submit)) reload();
+  const text = `It can no longer be searched for${total ? `, and its ${plural(total, "label")} will be lost` : ""}. This cannot be undone.`;
+  const submit = () => api.delete(`/classes/id:${id}`, { force: total > 0 });
+  return confirm(["Delete ", named(name), "?"], text, "Delete", submit);
 }
 
 const actions = (sound) =>
   moreMenu(`More for ${sound.name}`, [
     h("a", { href: searchLink(sound.name) }, "Search"),
-    button("Change", () => edit(sound)),
-    can("admin") && button("Delete", () => remove(sound)),
+    button(
+      "Rename or describe",
+      thenReload(() => edit(sound)),
+    ),
+    can("admin") &&
+      button(
+        "Delete",
+        thenReload(() => remove(sound)),
+      ),
   ]);
 
 const COLUMNS = [
@@ -94,6 +103,7 @@ const COLUMNS = [
 ];
 
 export default async function ({ query, signal }) {
+  errand.name = null;
   if (query.class) return teach(query.class, signal);
   const classes = await api.all("/classes", null, signal);
   const own = classes.filter(({ built_in }) => !built_in);
@@ -107,7 +117,7 @@ export default async function ({ query, signal }) {
       exportLabels({}),
       button("Teach a new sound", create, { kind: "primary", symbol: "plus" }),
     ),
-    card("Your classes", null, own.length ? table(COLUMNS, own) : h("p.padded.muted", invitation)),
+    card("Your classes", null, tableOr(COLUMNS, own, invitation)),
     card(
       "Built-in classes",
       h("small", "Choose one to review its hits. Your answers improve it."),

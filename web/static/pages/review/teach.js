@@ -2,12 +2,12 @@
 
 import { api, poll } from "../../lib/api.js";
 import { h, named, refill } from "../../lib/dom.js";
-import { count, percent, plural } from "../../lib/format.js";
+import { count, dateTime, percent, plural } from "../../lib/format.js";
 import { searchLink, similarLink } from "../../lib/links.js";
 import { importLabels } from "../../parts/labelfiles.js";
+import { clipButton, errand } from "../../parts/teaching.js";
 import { isRunning, trainingDetail } from "../../parts/training.js";
 import { button, card, empty, pageHead } from "../../parts/widgets.js";
-import { clipButton } from "../search/similar.js";
 import { deck } from "./deck.js";
 
 const EXAMPLES_WANTED = 5;
@@ -15,6 +15,9 @@ const ANSWERS_WANTED = 40;
 
 const step = (isDone, title, ...body) =>
   h(isDone ? "li.done" : "li", h("h3", title, isDone && h("span.unseen", " (done)")), body);
+
+const toRecordings = (selector, name, label) =>
+  h(selector, { href: "/library", onclick: () => (errand.name = name) }, label);
 
 function examplesNeeded(name) {
   return h(
@@ -30,15 +33,15 @@ function examplesNeeded(name) {
       ),
       h(
         ".row",
-        h("a.button.primary", { href: "/library" }, "Open a recording"),
-        clipButton({ teach: name }),
+        toRecordings("a.button.primary", name, "Open a recording"),
+        clipButton(name),
         button("Import labels", () => importLabels({})),
       ),
     ),
   );
 }
 
-function steps({ sound, example, training }, train) {
+function steps({ sound, example, training, schedule }, train) {
   const { name, labels, searchable, built_in, quality } = sound;
   const more =
     example && similarLink(example.recording_id, example.start, example.end, { teach: name });
@@ -55,7 +58,10 @@ function steps({ sound, example, training }, train) {
             labels.present < EXAMPLES_WANTED &&
             ` ${EXAMPLES_WANTED} from different recordings are a good start.`,
         ),
-        more && h("a", { href: more }, "Find more like the last one"),
+        more && [
+          h("a", { href: more }, "Find more like the last one"),
+          toRecordings("a", name, "Label one on a recording"),
+        ],
       ),
     step(
       labels.present + labels.absent >= ANSWERS_WANTED,
@@ -73,6 +79,7 @@ function steps({ sound, example, training }, train) {
         : h(
             "small",
             "Earmark learns from all labels, and keeps only what is no worse than before.",
+            schedule.enabled && ` It next trains by itself on ${dateTime(schedule.next_run_at)}.`,
           ),
       !isTraining &&
         button("Train now", train, {
@@ -96,7 +103,7 @@ function steps({ sound, example, training }, train) {
 }
 
 export async function teach(given, signal) {
-  const path = `/classes/${encodeURIComponent(given)}`;
+  const path = `/classes/name:${encodeURIComponent(given)}`;
   const list = h("ol.steps");
   let state;
   let trainingId = null;
@@ -111,11 +118,12 @@ export async function teach(given, signal) {
   const refresh = await poll(async () => {
     // The training is read first, so that the class is at least as new as its outcome.
     const training = trainingId && (await api.get(`/trainings/${trainingId}`, null, signal));
-    const [sound, examples] = await Promise.all([
+    const [sound, examples, schedule] = await Promise.all([
       api.get(path, null, signal),
       api.get("/labels", { class: given, present: true, limit: 1 }, signal),
+      api.get("/schedule", null, signal),
     ]);
-    state = { sound, example: examples.items[0], training };
+    state = { sound, example: examples.items[0], training, schedule };
     refill(list, state, () => steps(state, train));
     return training && isRunning(training) ? 1000 : 30000;
   }, signal);

@@ -1,7 +1,7 @@
 // What narrows a search. Each control is named for its parameter, in the address and in the API.
 
 import { h } from "../../lib/dom.js";
-import { checkbox, field, select } from "../../parts/widgets.js";
+import { checkbox, field } from "../../parts/widgets.js";
 
 const seconds = (placeholder) => ({ type: "number", min: 0, step: "any", placeholder });
 
@@ -56,12 +56,3 @@ export function filterFields(query, { forHits }) {
       }),
   );
 }
-
-/** A choice that searches again as soon as it is made. */
-export const choice = (label, name, options, query) =>
-  select(options, {
-    name,
-    value: query[name] ?? "",
-    "aria-label": label,
-    onchange: (event) => event.target.form.requestSubmit(),
-  });

@@ -7,7 +7,7 @@ import { can } from "../../lib/session.js";
 import { clip } from "../../parts/clip.js";
 import { icon } from "../../parts/icons.js";
 import { addLabel, askAndLabel, undoChange } from "../../parts/labelling.js";
-import { badge, classTag, iconButton, key, progress } from "../../parts/widgets.js";
+import { badge, classTag, dotted, iconButton, keyHints, progress } from "../../parts/widgets.js";
 
 const PICTURE = { width: 320, height: 64 };
 
@@ -86,14 +86,7 @@ export function hitRow(hit, options) {
     row,
     sound.button,
     sound.picture,
-    h(
-      ".about",
-      h("a.cut", link, named(hit.recording)),
-      h(
-        "small.parts",
-        where.filter(Boolean).map((part) => h("span", part)),
-      ),
-    ),
+    h(".about", h("a.cut", link, named(hit.recording)), dotted(...where)),
     h(".what", hit.class && classTag(hit.class), state),
     score(hit),
     h(".answers", buttons, h("a.button.quiet.square", similar, icon("similar"))),
@@ -112,13 +105,12 @@ export function hitKeys(list, signal) {
   };
   const keys = { j: move("nextElementSibling"), k: move("previousElementSibling") };
   shortcuts({ ...keys, y: press("y"), n: press("n"), s: press("s"), o: press("o") }, signal);
-  return h(
-    "p.keys",
-    h("span", key("J"), " ", key("K"), " next, previous"),
-    h("span", key("Space"), " play"),
-    can("editor") && h("span", key("Y"), " ", key("N"), " yes, no"),
-    h("span", key("S"), " sounds like this"),
-    h("span", key("O"), " open"),
-    h("span", key("/"), " search"),
+  return keyHints(
+    ["J K", "next, previous"],
+    ["Space", "play"],
+    can("editor") && ["Y N", "yes, no"],
+    ["S", "sounds like this"],
+    ["O", "open"],
+    ["/", "search"],
   );
 }

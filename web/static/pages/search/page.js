@@ -6,11 +6,12 @@ import { plural } from "../../lib/format.js";
 import { navigate } from "../../lib/router.js";
 import { exportMenu } from "../../parts/exports.js";
 import { firstStep } from "../../parts/firststep.js";
-import { button, card, empty, pager } from "../../parts/widgets.js";
-import { choice, filterFields, filtersInUse, hitFilters } from "./filters.js";
+import { clipButton, teachingBar } from "../../parts/teaching.js";
+import { button, card, choice, empty, pager } from "../../parts/widgets.js";
+import { filterFields, filtersInUse, hitFilters } from "./filters.js";
 import { hitKeys, hitRow } from "./hits.js";
 import { queryBox } from "./querybox.js";
-import { clipButton, exampleCard, similarFilters, teachingBar } from "./similar.js";
+import { exampleCard, similarFilters } from "./similar.js";
 import { mistake, startPage } from "./start.js";
 
 const PAGE_SIZE = 50;
@@ -23,6 +24,11 @@ const SHOWN = [
 const ORDERS = [
   ["", "Best first"],
   ["time", "In order of time"],
+];
+
+const ORDERS_BETWEEN = [
+  ["", "In order of time"],
+  ["score", "Best first"],
 ];
 
 function searchForm(query, box, collections, byExample) {
@@ -54,7 +60,7 @@ function searchForm(query, box, collections, byExample) {
       choice("Collection", "collection", places, query),
       !byExample && [
         choice("What to list", "show", SHOWN, query),
-        choice("Order", "sort", ORDERS, query),
+        choice("Order", "sort", query.show === "between" ? ORDERS_BETWEEN : ORDERS, query),
       ],
       button(inUse ? `Filters (${inUse})` : "Filters", toggle, {
         symbol: "filter",
@@ -67,7 +73,7 @@ function searchForm(query, box, collections, byExample) {
           "In one recording ×",
         ),
       h("span.grow"),
-      clipButton({ teach: query.teach }),
+      clipButton(query.teach),
     ),
     panel,
   );
@@ -93,12 +99,10 @@ function results(first, { path, filters, query, classes, signal }) {
     const shown = plural(list.children.length, "hit");
     title.replaceChildren(next ? `First ${shown}` : shown);
     if (first.query) title.append(h("span.muted", " for ", named(first.query)));
-    return next;
   };
-  const more = async (cursor) =>
-    add(await api.get(path, { ...filters, limit: PAGE_SIZE, cursor }, signal));
+  const more = (cursor) => api.get(path, { ...filters, limit: PAGE_SIZE, cursor }, signal);
   const actions = [hitKeys(list, signal), path !== "/similar" && exportMenu(path, filters)];
-  return card(title, actions, list, pager(add(first), more));
+  return card(title, actions, list, pager(first, more, add));
 }
 
 export default async function ({ query, signal }) {
@@ -129,7 +133,7 @@ export default async function ({ query, signal }) {
   return [
     h("h1.unseen", query.q ? `Search: ${query.q}` : "Search"),
     searchForm(query, box, collections, byExample),
-    query.teach && teachingBar(query.teach),
+    query.teach && teachingBar(query.teach, "yes and no on these hits label that class."),
     example,
     body(),
   ];

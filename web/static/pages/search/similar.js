@@ -1,13 +1,10 @@
 // Searching by example, which is also how a new class gathers its first labels.
 
-import { api, withQuery } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
 import { clock } from "../../lib/format.js";
-import { recordingLink, reviewLink } from "../../lib/links.js";
-import { navigate } from "../../lib/router.js";
+import { recordingLink } from "../../lib/links.js";
 import { clip } from "../../parts/clip.js";
-import { toast } from "../../parts/toast.js";
-import { button, pickFiles } from "../../parts/widgets.js";
 import { recordingFilters } from "./filters.js";
 
 export function similarFilters(query) {
@@ -21,19 +18,6 @@ export function similarFilters(query) {
     example_id,
     elsewhere,
   };
-}
-
-/** Searches by a clip from the user's disk. `carried` stays in the address. */
-export function clipButton(carried) {
-  const search = async ([file]) => {
-    toast(["Listening to ", named(file.name), "…"]);
-    const { example_id } = await api.post("/similar", file, { limit: 1 });
-    navigate(withQuery("/search", { example_id, clip: file.name, ...carried }));
-  };
-  return button("By example", () => pickFiles(search), {
-    symbol: "similar",
-    title: "Find what sounds like a clip on your disk",
-  });
 }
 
 export async function exampleCard(query, signal) {
@@ -51,15 +35,3 @@ export async function exampleCard(query, signal) {
   const about = h(".about", link, h("small", `The example, ${clock(start, 1)} – ${clock(end, 1)}`));
   return h(".card.hit.example-hit", sound.button, sound.picture, about);
 }
-
-export const teachingBar = (name) =>
-  h(
-    ".notice.plain.teaching",
-    h(
-      "p.grow",
-      "Teaching ",
-      h("strong", named(name)),
-      ": yes and no on these hits label that class.",
-    ),
-    h("a.button", { href: reviewLink(name) }, "Back to teaching"),
-  );

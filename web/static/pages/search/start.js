@@ -12,13 +12,19 @@ const EXAMPLES = [
   ["music for 2min", "Only what lasts that long"],
   ["(crowd or traffic) and speech > 0.8", "Brackets, and a threshold of your own"],
   ["laughter, applause", "Several searches in one list"],
+  ["applause for 5s", "Between events: a concert cut into its works", { show: "between" }],
 ];
 
 export function startPage(classes) {
-  const example = ([q, meaning]) =>
+  const example = ([q, meaning, more]) =>
     h(
       "li",
-      h("a.example", { href: withQuery("/search", { q }) }, h("code", q), h("span.muted", meaning)),
+      h(
+        "a.example",
+        { href: withQuery("/search", { q, ...more }) },
+        h("code", q),
+        h("span.muted", meaning),
+      ),
     );
   const chip = ({ name, description }) =>
     h("a.button.chip", { href: searchLink(name), title: description || null }, classTag(name));

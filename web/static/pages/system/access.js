@@ -3,11 +3,11 @@
 import { api } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
 import { dateTime } from "../../lib/format.js";
-import { reload } from "../../lib/router.js";
+import { reload, thenReload } from "../../lib/router.js";
 import { can, user } from "../../lib/session.js";
 import { ask, confirm, form, tell } from "../../parts/dialog.js";
 import { toast } from "../../parts/toast.js";
-import { button, card, facts, field, moreMenu, select, table } from "../../parts/widgets.js";
+import { button, card, facts, field, moreMenu, select, tableOr } from "../../parts/widgets.js";
 
 const ROLES = [
   ["viewer", "Viewer: searches, listens and exports"],
@@ -29,9 +29,12 @@ const roleField = (value) =>
       { name: "role", value },
     ),
   );
-const passwordField = (label, name, autocomplete = "new-password") =>
-  field(label, h("input", { name, type: "password", required: true, autocomplete }));
-const thenReload = async (done) => (await done) && reload();
+const passwordField = (label, name, { autocomplete = "new-password", hint } = {}) =>
+  field(label, h("input", { name, type: "password", required: true, autocomplete }), hint);
+const newPassword = (name) =>
+  passwordField("New password", name, {
+    hint: "It ends the account's other sessions and its API tokens.",
+  });
 
 export async function accounts(signal) {
   const items = await api.all("/accounts", null, signal);
@@ -43,8 +46,8 @@ export async function accounts(signal) {
       (values) => api.post("/accounts", values),
     );
   const actions = ({ id, name, role }) => {
-    const change = (title, fields) => () =>
-      thenReload(
+    const change = (title, fields) =>
+      thenReload(() =>
         ask([title, named(name)], fields, "Save", (values) => api.patch(`/accounts/${id}`, values)),
       );
     const remove = () =>
@@ -56,8 +59,8 @@ export async function accounts(signal) {
       );
     return moreMenu(`More for ${name}`, [
       button("Change role", change("Role of ", roleField(role))),
-      button("Set password", change("Password of ", passwordField("New password", "password"))),
-      button("Delete", () => thenReload(remove())),
+      button("Set password", change("Password of ", newPassword("password"))),
+      button("Delete", thenReload(remove)),
     ]);
   };
   const columns = [
@@ -66,29 +69,19 @@ export async function accounts(signal) {
     ["Created", ({ created_at }) => dateTime(created_at), "tight"],
     ["(Actions)", actions, "tight"],
   ];
-  const none = h(
-    "p.padded.muted",
-    "No accounts yet. The first-run token is enough for one person; make accounts when others join you.",
-  );
+  const none =
+    "No accounts yet. The first-run token is enough for one person; make accounts when others join you.";
   return card(
     "Accounts",
-    button("New account", () => thenReload(add()), { kind: "primary", symbol: "plus" }),
-    items.length ? table(columns, items) : none,
+    button("New account", thenReload(add), { kind: "primary", symbol: "plus" }),
+    tableOr(columns, items, none),
   );
 }
 
 async function addToken() {
-  let made;
-  const submit = async (values) => (made = await api.post("/tokens", values));
-  if (
-    !(await ask(
-      "New token",
-      [nameField("What will use it."), roleField("viewer")],
-      "Create",
-      submit,
-    ))
-  )
-    return;
+  const fields = [nameField("What will use it."), roleField("viewer")];
+  const made = await ask("New token", fields, "Create", (values) => api.post("/tokens", values));
+  if (!made) return;
   reload();
   const box = h("input.secret", {
     value: made.token,
@@ -120,18 +113,20 @@ export async function tokens(signal) {
     ["Last used", ({ used_at }) => (used_at ? dateTime(used_at) : "Never"), "tight"],
     [
       "(Actions)",
-      (token) => button("Revoke", () => thenReload(revoke(token)), { kind: "quiet" }),
+      (token) =>
+        button(
+          "Revoke",
+          thenReload(() => revoke(token)),
+          { kind: "quiet" },
+        ),
       "tight",
     ],
   ];
-  const none = h(
-    "p.padded.muted",
-    "No tokens yet. A token lets a script or the earmark command act for you.",
-  );
+  const none = "No tokens yet. A token lets a script or the earmark command act for you.";
   return card(
     "API tokens",
     button("New token", addToken, { kind: "primary", symbol: "plus" }),
-    items.length ? table(columns, items) : none,
+    tableOr(columns, items, none),
   );
 }
 
@@ -142,8 +137,8 @@ export function account() {
     reload();
   };
   const fields = [
-    passwordField("Present password", "current", "current-password"),
-    passwordField("New password", "new"),
+    passwordField("Present password", "current", { autocomplete: "current-password" }),
+    newPassword("new"),
   ];
   const password = user.account_id
     ? form(submit, fields, h("button.primary", "Change password"))

@@ -3,14 +3,12 @@
 import { api, poll } from "../../lib/api.js";
 import { h, named, refill } from "../../lib/dom.js";
 import { bytes, count, duration, plural } from "../../lib/format.js";
-import { badge, card, facts, notice, table } from "../../parts/widgets.js";
+import { badge, card, facts, notice, tableOr } from "../../parts/widgets.js";
 
 const REFRESH_MS = 2000;
 
 const words = (kind) => kind.replaceAll("_", " ");
 const figure = (value, note) => [value, h("small", note)];
-const tableOr = (columns, items, text) =>
-  items.length ? table(columns, items) : h("p.padded.muted", text);
 
 function figures({ recordings, duration: heard, files_waiting, speed, disk, version }) {
   return h(

@@ -5,7 +5,15 @@ import { fill, h, named, refill } from "../../lib/dom.js";
 import { bytes, count, dateTime, duration, plural } from "../../lib/format.js";
 import { recordingLink } from "../../lib/links.js";
 import { confirm } from "../../parts/dialog.js";
-import { badge, button, card, moreMenu, pager, progress, table } from "../../parts/widgets.js";
+import {
+  badge,
+  button,
+  card,
+  dotted,
+  moreMenu,
+  pagedTable,
+  progress,
+} from "../../parts/widgets.js";
 
 const SHOWN = 10;
 const MOST_SHOWN = 1000;
@@ -35,17 +43,9 @@ const FILE_COLUMNS = [
 ];
 
 async function fileTable(id, state, signal) {
-  const rows = table(FILE_COLUMNS, []);
-  const more = async (cursor) => {
-    const page = await api.get(
-      `/uploads/${id}/files`,
-      { state, cursor, limit: FILES_SHOWN },
-      signal,
-    );
-    rows.add(page.items);
-    return page.next;
-  };
-  return [rows, pager(await more(null), more)];
+  const load = (cursor) =>
+    api.get(`/uploads/${id}/files`, { state, cursor, limit: FILES_SHOWN }, signal);
+  return pagedTable(FILE_COLUMNS, await load(), load);
 }
 
 /** Speed and time left, from the progress that this page has seen. */
@@ -73,7 +73,10 @@ function controls(upload, refresh) {
       "Stop indexing",
       steer("cancel"),
     );
-  const forget = () => api.delete(`/uploads/${id}`).then(refresh);
+  const remove = () => api.delete(`/uploads/${id}`).then(refresh);
+  const loss = `${plural(counts.failed, "failed file")} will be deleted, and cannot be tried again. What is indexed stays.`;
+  const forget = () =>
+    counts.failed ? confirm(["Remove ", named(name), "?"], loss, "Remove", remove) : remove();
   const quiet = { kind: "quiet" };
   const state = cancelled ? "cancelled" : paused ? "paused" : upload.state;
   if (isUnderWay(upload)) {
@@ -97,7 +100,7 @@ function uploadRow(id, refresh, signal) {
     h(".grow.cut"),
     h(".row"),
     progress(0, "Indexed"),
-    h("small.parts.grow"),
+    h(".grow"),
     h(".row"),
     h(".files"),
   ];
@@ -144,7 +147,9 @@ function uploadRow(id, refresh, signal) {
       error,
     } = upload;
     fill(title, h("strong", named(name)), h("span.muted", " to ", named(collection)));
-    refill(buttons, [state, paused, cancelled, counts.failed > 0], () => controls(upload, refresh));
+    refill(buttons, [state, paused, cancelled, !isUnderWay(upload) && counts.failed], () =>
+      controls(upload, refresh),
+    );
     bar.hidden = !isUnderWay(upload);
     // One long file gives no share until it is done.
     if (isMoving && state === "indexing" && !settledOf(upload)) bar.removeAttribute("value");
@@ -156,10 +161,7 @@ function uploadRow(id, refresh, signal) {
       ...(isMoving ? pace(first, upload) : [dateTime(created_at), author && named(author)]),
       error && h("strong.problem", error),
     ];
-    fill(
-      text,
-      parts.filter(Boolean).map((part) => h("span", part)),
-    );
+    fill(text, dotted(...parts));
     listFiles();
   }
 
