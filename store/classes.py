@@ -108,7 +108,7 @@ def change_class(
 def remove_class(session: Session, sound_class: SoundClass, *, force: bool) -> None:
     """Remove it from every model. Its labels go too, but only by `force`."""
     lock(session, Lock.ACTIVE_MODEL)
-    session.refresh(sound_class, with_for_update=True)
+    session.get_one(SoundClass, sound_class.id, with_for_update=True)
     count = session.scalar(select(func.count()).where(Label.class_id == sound_class.id))
     if count and not force:
         raise LabelsAtStakeError(f'The class "{sound_class.name}"', count)

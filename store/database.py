@@ -18,7 +18,7 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.exc import ArgumentError, StatementError
+from sqlalchemy.exc import ArgumentError, NoResultFound, StatementError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 from sqlalchemy.orm.exc import StaleDataError
 
@@ -29,7 +29,7 @@ from earmark.store.settings import Settings
 from earmark.store.streaming import keep_freed_memory
 
 QUERY_TIMEOUT_S = 30
-COLLISIONS = DeadlockDetected, ForeignKeyViolation, StaleDataError, UniqueViolation
+COLLISIONS = DeadlockDetected, ForeignKeyViolation, NoResultFound, StaleDataError, UniqueViolation
 
 T = TypeVar("T")
 

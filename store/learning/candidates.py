@@ -27,7 +27,7 @@ from earmark.store.tables.trainings import Training
 
 # Past this many labelled segments in one training, the longest labels are thinned out.
 MOST_SEGMENTS = 60_000
-UNCHANGED = "Skipped: the labels have not changed since the last training."
+UNCHANGED = "Skipped: the labels have not changed since the last training. `force` trains anyway."
 
 
 @dataclass(frozen=True)

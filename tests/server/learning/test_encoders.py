@@ -4,12 +4,12 @@ import zipfile
 import pytest
 
 from earmark.ml.spec import SPEC_FILE, STARTER, EncoderSpec, ModelSpec, RunSpec, read_spec
+from earmark.store.learning.candidates import changed_subjects
 from earmark.store.learning.trainings import TRAIN
-from earmark.workers.jobs import training as training_job
 from tests.support import sounds
 
 
-def model_with_another_encoder(name, size=None):
+def model_with_another_encoder(name, size=None, class_name=None):
     """The starter's applause as the class `name`, under keys that the server has never seen."""
     starter = read_spec(STARTER)
     encoder, detector = starter.encoders[0], starter.classes["applause"]
@@ -18,7 +18,9 @@ def model_with_another_encoder(name, size=None):
             EncoderSpec(key=f"{name}-encoder", name=encoder.name, size=size or encoder.size),
         ),
         runs=(RunSpec(key=f"{name}-run", encoder=f"{name}-encoder"),),
-        classes={name: detector.model_copy(update={"run": f"{name}-run", "aliases": ()})},
+        classes={
+            class_name or name: detector.model_copy(update={"run": f"{name}-run", "aliases": ()})
+        },
     )
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         archive.writestr(f"model/{SPEC_FILE}", spec.model_dump_json())
@@ -59,29 +61,31 @@ def test_a_deleted_model_leaves_no_file_missing_and_none_of_its_runs(site):
 
 
 def test_labels_reach_a_model_that_arrives_during_a_training(site, tmp_path, monkeypatch):
-    """The newcomer's `laughter` is on an encoder that cannot learn, as a paper's is."""
-    recording = site.upload(sounds.write(tmp_path / "b.wav", sounds.chirps(20), 16000))
-    recording = recording["files"][0]["recording_id"]
-    model = site.call("POST", "models", data=model_with_another_encoder("laughter"), status=201)
-    site.label(recording, "chirp", 0, 20)
-    site.label(recording, "laughter", 0, 5, present=False)
-    assert site.train()["promoted"]
-    chirp = site.scores(recording, "chirp")
+    def add(name):
+        data = model_with_another_encoder(name, class_name="hoot" if name != "between" else name)
+        return f"models/{site.call('POST', 'models', 201, data=data)['id']}"
 
-    def interrupted(*_):
-        monkeypatch.undo()
-        site.call("POST", f"models/{model['id']}/activate", status=202)
-        return []
+    upload = site.upload(sounds.write(tmp_path / "b.wav", sounds.chirps(6), 16000))
+    first, second, between = add("first"), add("second"), add("between")
+    for model in first, between:
+        site.call("POST", f"{model}/activate", 202)
+        site.work()
+    site.label(upload["files"][0]["recording_id"], "hoot", 0, 5, present=False)
+    assert [each["class"] for each in site.train()["classes"]] == ["hoot"]
 
-    monkeypatch.setattr(training_job, "changed_subjects", interrupted)
-    training = site.call("POST", "trainings", status=202)
+    def interrupted(*arguments):
+        site.client.post(f"/api/v1/{second}/activate")
+        subjects.extend(found := changed_subjects(*arguments))
+        return found
+
+    subjects = []
+    monkeypatch.setattr("earmark.workers.jobs.training.changed_subjects", interrupted)
+    training = site.call("POST", "trainings", 202)
     site.work(TRAIN)
-    assert site.get(f"trainings/{training['id']}")["state"] == "queued"
+    assert (site.get(f"trainings/{training['id']}")["state"], subjects) == ("queued", [])
     site.work()
-    assert site.active_model()["id"] == model["id"]
-    assert (site.scores(recording, "chirp") == chirp).all()
-    [outcome] = site.get(f"trainings/{training['id']}")["classes"]
-    assert (outcome["class"], outcome["reason"]) == ("laughter", "No label says where it is heard.")
-
-    site.label(recording, "laughter", 0, 5)
-    assert "too few labels to show" in site.train()["reason"]
+    assert site.get(second)["active"] and "between" in site.get(second)["classes"]
+    # Like a paper's, its own encoder came without rehearsal examples, and so cannot learn.
+    [subject] = subjects
+    assert subject.active.run_key == "second-run"
+    assert subject.encoder.key == read_spec(STARTER).encoders[0].key

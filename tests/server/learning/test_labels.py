@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from sqlalchemy import text
 
+from earmark.store import classes
+
 
 @pytest.fixture
 def recording(site, request):
@@ -139,6 +141,17 @@ def test_an_export_imports_as_the_same_labels(site, recording, form):
     site.call("POST", "labels/undo")
     site.call("POST", "labels/import", data=exported, recording_id=recording)
     assert listed(site, recording) == (before if form == "csv" else before[:1])
+
+
+def test_a_class_that_someone_removes_at_the_same_moment_is_not_found(site, monkeypatch):
+    def late(*arguments, **options):
+        monkeypatch.undo()
+        site.sql("DELETE FROM classes WHERE key = 'fleeting'")
+        classes.remove_class(*arguments, **options)
+
+    site.call("POST", "classes", 201, json={"name": "fleeting"})
+    monkeypatch.setattr(classes, "remove_class", late)
+    site.call("DELETE", "classes/fleeting", 404)
 
 
 def test_a_class_that_is_named_by_a_number_is_never_taken_for_another(site, recording):
