@@ -1,5 +1,6 @@
 """Labels: people's statements that a class is present or absent in a time range."""
 
+from contextlib import ExitStack
 from datetime import datetime
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from earmark.ml.errors import EarmarkError
 from earmark.server import auth
 from earmark.server.api import Id, Name, Schema, route, store
+from earmark.server.exporting import download
 from earmark.server.label_exports import EXPORT_TYPES, LabelFormat, export_labels
 from earmark.server.paging import Page, PageQuery
 from earmark.store.classes import ensure_classes, named_class
@@ -80,13 +82,16 @@ class Undone(Schema):
 @route("GET", "/labels", role="viewer", produces=EXPORT_TYPES)
 def get_labels(query: LabelQuery) -> Page[LabelOut] | Response:
     """List labels, newest first, or export them."""
-    with store().snapshot() as session:
+    with ExitStack() as held:
+        session = held.enter_context(store().snapshot())
         if query.recording_id:
             get_recording(session, query.recording_id)
         class_id = named_class(session, query.class_name).id if query.class_name else None
         selection = Selection(query.recording_id, query.collection, class_id, query.present)
         if query.format:
-            return export_labels(session, selection, query.format)
+            response = download(export_labels(session, selection, query.format))
+            response.call_on_close(held.pop_all().close)
+            return response
         rows = list_labels(session, selection, before=query.after(int), limit=query.limit + 1)
     return query.page(rows, LabelOut.model_validate, lambda row: row.id)
 
