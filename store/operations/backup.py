@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import MetaData, Table, func, select, text
 from sqlalchemy.orm import Session
+from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import Lock, Store, lock
@@ -26,7 +27,8 @@ from earmark.store.tables.models import Model
 DATABASE = "database.zip"
 MANIFEST = "backup.json"
 FILES = "files"
-COPY_BATCH = 64
+# Files are made durable together. Until then they are drafts on this machine's disk.
+BATCH_FILES, BATCH_BYTES = 512, 256 << 20
 
 Advance = Callable[[int, int], None]
 
@@ -34,7 +36,7 @@ Advance = Callable[[int, int], None]
 class Manifest(BaseModel):
     installed_at: datetime  # tells one installation from another
     revision: str
-    columns: dict[str, list[str]]  # for each table, in an order that foreign keys allow
+    columns: dict[str, list[str]]  # for each table
     sequences: dict[str, int]  # the last id of each: a deleted row's must not be given out again
     files: dict[str, int]  # sizes, by key
 
@@ -61,9 +63,8 @@ def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
                 sequences = _last_ids(session)
             held = {entry.key: entry.size_bytes for entry in target.entries()}
             wanted = [e for e in store.files.entries() if inventory.refers_to(e.key)]
-            _copy(
-                store.files, target, [e.key for e in wanted if _is_new(e, held, inventory)], advance
-            )
+            new = {e.key: e.size_bytes for e in wanted if _is_new(e, held, inventory)}
+            _copy(store.files, target, new, advance)
             sizes = {e.key: e.size_bytes for e in target.entries() if inventory.refers_to(e.key)}
             manifest = Manifest(
                 installed_at=installed_at,
@@ -95,13 +96,18 @@ def is_empty(session: Session) -> bool:
 
 def restore_files(files: Files, folder: Path, manifest: Manifest, advance: Advance) -> None:
     source = Folder(folder / FILES, drafts=files.drafts)
-    _copy(source, files, list(manifest.files), advance)
+    _copy(source, files, manifest.files, advance)
 
 
 def restore_rows(session: Session, folder: Path, manifest: Manifest) -> None:
     """Fill the empty tables of the backup's own revision."""
+    tables = _tables(session)
+    # Checking a whole table once is many times faster than checking each row as it comes.
+    foreign_keys = [key for table in tables for key in table.foreign_key_constraints]
+    for key in foreign_keys:
+        session.execute(DropConstraint(key))
     with zipfile.ZipFile(folder / DATABASE) as archive:
-        for table in _tables(session):
+        for table in tables:
             statement = f"COPY {_target(session, table, manifest.columns[table.name])} FROM STDIN"
             with _copying(session, statement) as copy, archive.open(f"{table.name}.tsv") as file:
                 for chunk in iter(partial(file.read, BUFFER_BYTES), b""):
@@ -109,6 +115,8 @@ def restore_rows(session: Session, folder: Path, manifest: Manifest) -> None:
     for name, last_id in manifest.sequences.items():
         session.execute(select(func.setval(name, last_id)))
     session.execute(text("ANALYZE"))
+    for key in foreign_keys:
+        session.execute(AddConstraint(key))
 
 
 def _is_new(entry: Entry, held: dict[str, int], inventory: Inventory) -> bool:
@@ -166,12 +174,15 @@ def _copying(session: Session, statement: str) -> Iterator[Any]:
         yield copy
 
 
-def _copy(source: Files, target: Files, keys: list[str], advance: Advance) -> None:
-    for first in range(0, len(keys), COPY_BATCH):
-        with ExitStack() as stack:
-            drafts = {}
-            for key in keys[first : first + COPY_BATCH]:
-                with suppress(FileNotFoundError), source.local(key) as path:
-                    drafts[key] = shutil.copyfile(path, stack.enter_context(target.draft()))
-            target.put_all(drafts)
-        advance(min(first + COPY_BATCH, len(keys)), len(keys))
+def _copy(source: Files, target: Files, sizes: dict[str, int], advance: Advance) -> None:
+    drafts, batch_bytes = {}, 0
+    with ExitStack() as stack:
+        for done, (key, size_bytes) in enumerate(sizes.items(), 1):
+            with suppress(FileNotFoundError), source.local(key) as path:
+                drafts[key] = shutil.copyfile(path, stack.enter_context(target.draft()))
+            batch_bytes += size_bytes
+            if len(drafts) == BATCH_FILES or batch_bytes >= BATCH_BYTES or done == len(sizes):
+                target.put_all(drafts)
+                stack.close()
+                drafts, batch_bytes = {}, 0
+                advance(done, len(sizes))

@@ -52,6 +52,8 @@ def test_a_backup_is_one_moment_of_a_running_server(site, services, tmp_path, mo
     run(env := services.fresh_env(tmp_path / "restored"), "restore", tmp_path / "backup")
 
     restored = Installation(env)
+    keys = "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint ORDER BY 1, 2"
+    assert restored.sql(keys) == site.sql(keys)
     assert restored.settings.ensure_token() == site.settings.ensure_token()
     assert [restored.get(path) for path in paths] == before
     assert states(restored.add(wav())) == {"a.wav": "indexed"}
