@@ -73,8 +73,7 @@ class Names:
     def find_for_sheet(self, sheet: str) -> Named:
         """The recording that a label file is named after, such as `a.wav` for `a.labels.txt`."""
         *folders, name = _parts(sheet)
-        stem = posixpath.splitext(name)[0]
-        for last in (stem, _ADDED.sub("", stem)):
+        for last in _stems(name):
             # Beside it; `x/labels/a.txt` for `x/a.wav`; `labels/x/a.txt` for `audio/x/a.wav`.
             paths = [(_ROOT, *folders, last), (_ROOT, *folders[:-1], last)]
             paths += [(*folders[first:], last) for first in range(len(folders) + 1)]
@@ -91,6 +90,21 @@ class Names:
             if found := [each for each in named if collection in ("", each.collection)]:
                 return found
         return []
+
+
+def sheets_beside(sheets: Iterable[str], recordings: Iterable[str]) -> list[str]:
+    """The label files that lie beside one of these recordings, and are named after it."""
+    paths = {(*p[:-1], name) for p in map(_parts, recordings) for name in _spellings(p[-1])}
+    return [
+        sheet
+        for sheet in sheets
+        if any((*_parts(sheet)[:-1], stem) in paths for stem in _stems(_parts(sheet)[-1]))
+    ]
+
+
+def _stems(sheet_name: str) -> tuple[str, str]:
+    stem = posixpath.splitext(sheet_name)[0]
+    return stem, _ADDED.sub("", stem)
 
 
 def _parts(path: str) -> Parts:

@@ -1,6 +1,7 @@
 """What a scan found, against what the one before it knew."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -8,6 +9,7 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from earmark.store.database import among
 from earmark.store.files import Entry
 from earmark.store.tables.watching import Presence, WatchedFile
 
@@ -60,3 +62,10 @@ def note_read(
     key = {"folder_id": folder_id, "path": os.fsencode(entry.key)}
     seen = {"size_bytes": entry.size_bytes, "modified_ns": entry.modified_ns, "sha256": sha256}
     session.execute(_UPSERT, key | seen | {"name": name, "presence": "present", "pending": True})
+
+
+def read_again(session: Session, folder_id: int, keys: Iterable[str]) -> None:
+    listed = among(WatchedFile.path, map(os.fsencode, keys))
+    session.execute(
+        update(WatchedFile).filter_by(folder_id=folder_id).where(listed).values(pending=True)
+    )

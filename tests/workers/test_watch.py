@@ -141,6 +141,13 @@ def test_a_file_that_was_uploaded_too_outlives_its_copy_in_the_folder(site, fold
     assert folder.clip("a.wav").startswith(b"RIFF")
 
 
+def test_a_label_file_waits_for_the_recording_that_is_copied_after_it(folder):
+    folder.start({"a.labels.txt": b"1\t2\tmusic\n"})
+    folder.write("a.WAV", wav())
+    folder.scan()
+    assert folder.labelled() == ["a.WAV"]
+
+
 def test_an_editor_cannot_end_a_watch_by_deleting_its_collection(site, folder):
     folder.start({"a.wav": wav()})
     [own] = [each for each in site.get("/collections")["items"] if each["name"] == folder.path.name]

@@ -8,6 +8,7 @@ from sqlalchemy import func, update
 from sqlalchemy.orm import Session
 
 from earmark.formats.archives.member import clean_name
+from earmark.formats.labels.names import sheets_beside
 from earmark.formats.labels.reading import is_label_file
 from earmark.ml.audio.suffixes import has_media_suffix
 from earmark.store import ingest
@@ -61,7 +62,13 @@ def scan(work: Work) -> None:
     if work.payload["forget_missing"]:
         doubtful = set()
     unread = [e for e in entries if changes.is_changed(e, known.get(e.key)) or known[e.key].pending]
+    # A label file may have been read before its recording was there, or was whole.
+    grown = (e.key for e in unread if e.key not in known or known[e.key].size_bytes != e.size_bytes)
+    sheets = sheets_beside(
+        filter(is_label_file, known.keys() & listed), filter(has_media_suffix, grown)
+    )
     with work.finish() as session:
+        changes.read_again(session, folder.id, sheets)
         changes.note_presence(session, folder.id, known, listed, doubtful)
         note_scan(session, work.claim, _warning(place, bool(known and not listed and doubtful)))
         if unread:
