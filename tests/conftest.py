@@ -1,6 +1,7 @@
 """Fixtures that start real servers and a real browser."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,8 @@ def browser():
     names = ["chromium", "chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
+        if not (path or Path(playwright.chromium.executable_path).exists()):
+            pytest.skip("needs Chromium")
         chromium = playwright.chromium.launch(executable_path=path, args=QUIET_CHROMIUM)
         yield chromium
         chromium.close()

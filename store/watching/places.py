@@ -121,8 +121,8 @@ def locate(settings: Settings, path: str) -> tuple[str, str]:
     """The path with its links resolved, and the configured root that holds it."""
     if not settings.roots:
         raise EarmarkError(
-            "No folder may be indexed in place yet. Start the server with EARMARK_ROOTS naming "
-            "the folders that may."
+            "No folder may be indexed in place yet. Name those that may when you start the server: "
+            "`earmark up --root DIR`, or EARMARK_ROOTS."
         )
     if "\0" not in path:
         wanted = _canonical(path)
