@@ -16,7 +16,7 @@ from earmark.cli.embedded.supervisor import Supervisor
 from earmark.cli.output import counted, printable
 from earmark.cli.parts import server_settings
 from earmark.cli.progress import bars
-from earmark.cli.up import sole_use
+from earmark.cli.running import sole_use
 from earmark.migrations.upgrade import migrate_within, upgrade
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import Store

@@ -73,6 +73,7 @@ def totals(names: tuple[str, ...], format_: str | None, output: Path | None, **p
     if output or format_ == "csv":
         download(client, "/totals", params | {"format": "csv"}, output)
         return
+    by = params["by"] or ""
     rows = (
         [
             name,
@@ -80,12 +81,12 @@ def totals(names: tuple[str, ...], format_: str | None, output: Path | None, **p
             percent(heard["seconds"] / total["duration"]),
             heard["events"],
             clock(total["duration"]),
-            total["group"] or None,
+            (total["group"] or None) if by else "",
         ]
         for total in client.items("/totals", **params)
         for name, heard in total["classes"].items()
     )
-    print_table(["CLASS", "HEARD", "SHARE", "EVENTS", "OF", (params["by"] or "all").upper()], rows)
+    print_table(["CLASS", "HEARD", "SHARE", "EVENTS", "OF", by.upper()], rows)
 
 
 @click.command()

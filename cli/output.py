@@ -56,13 +56,14 @@ def download(client: Client, path: str, params: dict[str, Any], output: Path | N
                 raise click.UsageError("This export is a zip file. Name it with --output.")
             chunks = response.iter_bytes()
             # The mark is for spreadsheets. The next program in a pipe would take it for text.
-            sys.stdout.buffer.write(next(chunks, b"").removeprefix(codecs.BOM_UTF8))
+            if not sys.stdout.seekable():
+                sys.stdout.buffer.write(next(chunks, b"").removeprefix(codecs.BOM_UTF8))
             sys.stdout.buffer.writelines(chunks)
             sys.stdout.buffer.flush()
             return
-        if not output.parent.is_dir():
-            raise click.UsageError(f"There is no folder {output.parent}.")
         is_device = output.exists() and not output.is_file()
+        if not (is_device or os.access(output.parent, os.W_OK)):
+            raise click.UsageError(f"{output.parent} is not a folder that you can write in.")
         draft = output if is_device else output.with_name(f".{output.name}.{os.getpid()}")
         try:
             with draft.open("wb") as file:

@@ -1,4 +1,4 @@
-"""`running.json`: how other commands find the `earmark up` of a data folder."""
+"""One `earmark up` for a data folder, and `running.json`, by which other commands find it."""
 
 import contextlib
 import fcntl
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
+
+from earmark.ml.errors import EarmarkError
 
 FILE = "running.json"
 
@@ -36,12 +38,25 @@ def announce(data: Path, running: Running) -> Iterator[None]:
 
 def find_running(data: Path) -> Running | None:
     with contextlib.suppress(FileNotFoundError), (data / FILE).open() as file:
-        if not try_lock(file, fcntl.LOCK_SH):
+        if not _try_lock(file, fcntl.LOCK_SH):
             return Running(**json.load(file))
     return None
 
 
-def try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
+@contextlib.contextmanager
+def sole_use(data: Path) -> Iterator[int]:
+    """Refuse a second `up`, and wait for a killed one's parts. Yields the lock that parts hold."""
+    with (data / "up.lock").open("w") as ours, (data / "parts.lock").open("w") as parts:
+        if not _try_lock(ours):
+            where = f", at {running.url}" if (running := find_running(data)) else ""
+            raise EarmarkError(
+                f"Earmark is already running in {data}{where}. For a second, give another --data."
+            )
+        fcntl.flock(parts, fcntl.LOCK_EX)
+        yield parts.fileno()
+
+
+def _try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,13 +1,10 @@
 """`earmark up`: the servers, the web process, the workers and the schedule, supervised."""
 
 import contextlib
-import fcntl
 import http.client
 import signal
 import sys
 import time
-from collections.abc import Iterator
-from pathlib import Path
 from urllib.parse import quote
 
 import click
@@ -16,7 +13,7 @@ from earmark.cli import options
 from earmark.cli.embedded.servers import socket_folder, start_postgres, start_valkey
 from earmark.cli.embedded.supervisor import Part, Supervisor
 from earmark.cli.parts import authority, claim_port, upgrade_database, use_servers
-from earmark.cli.running import Running, announce, try_lock
+from earmark.cli.running import Running, announce, sole_use
 from earmark.ml.errors import EarmarkError
 from earmark.store.settings import Settings
 
@@ -83,16 +80,6 @@ def _exit_on_signals() -> None:
     for each in STOP_SIGNALS:
         if not (each == signal.SIGHUP and under_nohup):
             signal.signal(each, stop)
-
-
-@contextlib.contextmanager
-def sole_use(data: Path) -> Iterator[int]:
-    """Refuse a second `up`, and wait for a killed one's parts. Yields the lock that parts hold."""
-    with (data / "up.lock").open("w") as ours, (data / "parts.lock").open("w") as parts:
-        if not try_lock(ours):
-            raise EarmarkError(f"Earmark is already running in {data}. Give another --data.")
-        fcntl.flock(parts, fcntl.LOCK_EX)
-        yield parts.fileno()
 
 
 def _check_broker(url: str) -> None:

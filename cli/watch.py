@@ -55,6 +55,7 @@ def watch(
                 f"{path} is not watched. `earmark watch` lists the folders that are."
             )
         client.request("DELETE", f"/folders/{known['id']}", params={"force": force})
+        click.echo(printable(f"Stopped watching {path}. Its recordings are gone; its files stay."))
         return
     schedule = {} if every is None else {"every_minutes": every or None}
     if known:

@@ -1,5 +1,6 @@
 """The client commands, against a real server."""
 
+import codecs
 import csv
 import io
 import socket
@@ -17,6 +18,7 @@ from earmark.cli import client
 from earmark.cli.main import COMMANDS, main
 from earmark.cli.output import clock
 from tests.support import sounds
+from tests.support.stack import EARMARK
 
 COLLECTION = "commands"
 
@@ -74,6 +76,13 @@ def test_search_saves_exports_and_a_failed_one_keeps_the_old_file(stack, recordi
     assert '"applause"' in failed.stderr
     assert "  rain or aplause\n          ^^^^^^^" in failed.stderr
     assert (tmp_path / "hits.VTT").read_text().startswith("WEBVTT")
+
+
+def test_a_csv_that_is_redirected_to_a_file_opens_in_a_spreadsheet(stack, recording_id, tmp_path):
+    command = [*EARMARK, "search", "silence", "-c", COLLECTION, "-f", "csv"]
+    with (tmp_path / "hits.csv").open("w") as file:
+        subprocess.run(command, stdout=file, env=stack.env, check=True)
+    assert (tmp_path / "hits.csv").read_bytes().startswith(codecs.BOM_UTF8 + b"collection,")
 
 
 def test_search_offers_every_parameter_of_the_api(stack):

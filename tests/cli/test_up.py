@@ -84,7 +84,7 @@ def test_indexing_yields_to_the_web_process(stack):
 
 
 def test_a_second_up_in_one_folder_is_refused_and_harms_nothing(stack):
-    assert "already running" in refusal(stack.data)
+    assert f"already running in {stack.data}, at {stack.url}." in refusal(stack.data)
     assert stack.run("status").returncode == 0
 
 

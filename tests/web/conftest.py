@@ -21,6 +21,8 @@ def readable(tmp_path_factory):
 def server(services, readable, tmp_path_factory):
     data = tmp_path_factory.mktemp("pages")
     with Stack(data, env=services.fresh_env(data) | {"EARMARK_ROOTS": str(readable)}) as running:
+        # Its nightly run would train on whatever labels the tests have made by then.
+        running.client.put("/api/v1/schedule", json={"enabled": False}).raise_for_status()
         yield running
 
 

@@ -132,6 +132,7 @@ def test_a_downloaded_model_is_imported_and_deleted(page, go, get):
 def test_the_schedule_is_changed_and_a_bad_line_is_explained(page, go, server):
     go("/models")
     page.get_by_role("button", name="Change").click()
+    page.get_by_label("Train on a schedule").check()
     page.get_by_label("When").fill("on Sundays")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("on Sundays")
