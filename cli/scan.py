@@ -2,19 +2,24 @@
 
 import csv
 import json
+import os
 import sys
-from collections import deque
+import time
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
-from threading import Event
-from typing import Any
+from threading import Thread
+from typing import Any, Literal
 
 import click
 import numpy as np
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from earmark.cli import options
@@ -32,7 +37,11 @@ from earmark.ml.segments import segment_bounds
 from earmark.ml.spec import STARTER
 from earmark.store.settings import Settings
 
+BATCH_FILES, BATCH_BYTES = 32, 1 << 20  # small files go to a process together
+EVENT_COLUMNS = ["class", "start", "end", "score"]
+
 Rows = Iterable[Sequence[Any]]
+State = Literal["Scanned", "Skipped", "Failed"]
 
 
 @dataclass(frozen=True)
@@ -44,10 +53,18 @@ class Item:
     is_copy: bool = False
 
 
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    state: State
+    messages: Sequence[str]
+    rows: Rows = ()
+
+
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--model", type=click.Path(path_type=Path), help="A model folder; else the starter.")
-@click.option("--threads", type=click.IntRange(1), help="Files at once; else one for each core.")
+@click.option("--threads", type=click.IntRange(1), help="How many cores to use; else all.")
 @options.device
 @click.option("--format", "form", type=click.Choice(["csv", "jsonl"], False), default="csv")
 @click.option("--segments", is_flag=True, help="Print every class's score for every segment.")
@@ -61,26 +78,36 @@ def scan(
     min_score: float,
 ) -> None:
     """Print the events in audio files, folders and archives. Needs no server."""
-    loaded = Model.load(model or STARTER, device=Settings.from_env().device)
-    classes = list(loaded.spec.classes)
-    columns = ["start", "end", *classes] if segments else ["class", "start", "end", "score"]
-    write = _writer(form, ["file", *columns])
-    scanned = failed = 0
+    threads, states = threads or cpu_count(), Counter[str]()
+    # joblib would complain of the work that is dropped when a reader such as `head` leaves.
+    warnings.filterwarnings("ignore", module="joblib")
     with TemporaryDirectory() as scratch, threadpool_limits(1):
-        for name, found in _analysed(_items(paths, Path(scratch)), loaded, threads or cpu_count()):
-            if isinstance(found, Analysis):
-                scanned += 1
-                rows = _segments(found) if segments else _events(found, min_score)
-                write([name, *row] for row in rows)
-                messages = found.info.notes
-            else:
-                has_failed = not isinstance(found, DecodeError) or is_fault(found, name)
-                failed += has_failed
-                messages = (f"{'Failed' if has_failed else 'Skipped'}. {found}",)
-            for message in messages:
-                click.echo(printable(f"{name}: {message}"), err=True)
-    if failed or not scanned:
-        raise click.ClickException(f"Files scanned: {scanned:,}. Files that failed: {failed:,}.")
+        batches = _batches(_items(paths, Path(scratch)))
+        first = list(islice(batches, threads))
+        jobs = max(1, len(first))
+        which = model or STARTER, Settings.from_env().device, threads // jobs
+        loaded = _load(*which)
+        names = ["start", "end", *loaded.spec.classes] if segments else EVENT_COLUMNS
+        write = _writer(form, ["file", *names])
+        # Threads would queue for Python's lock on short files, but they can share a GPU.
+        prefer = "processes" if loaded.device == "cpu" else "threads"
+        tasks = (
+            delayed(_scan)(batch, which, segments, min_score) for batch in chain(first, batches)
+        )
+        initializer = partial(_end_with, os.getpid())
+        pool = Parallel(
+            jobs, prefer=prefer, batch_size=1, return_as="generator", initializer=initializer
+        )
+        with closing(pool(tasks)) as done:
+            for outcome in chain.from_iterable(done):
+                states[outcome.state] += 1
+                write([outcome.name, *row] for row in outcome.rows)
+                for message in outcome.messages:
+                    click.echo(printable(f"{outcome.name}: {message}"), err=True)
+    if states["Failed"] or not states["Scanned"]:
+        raise click.ClickException(
+            f"Files scanned: {states['Scanned']:,}. Files that failed: {states['Failed']:,}."
+        )
 
 
 def _items(paths: Sequence[Path], scratch: Path) -> Iterator[Item]:
@@ -114,37 +141,54 @@ def _unpacked(archive: Path, name: str, scratch: Path) -> Iterator[Item]:
             yield Item(inner, Path(copy.name), is_copy=True)
 
 
-def _analysed(
-    items: Iterable[Item], model: Model, threads: int
-) -> Iterator[tuple[str, Analysis | Exception]]:
-    """In order, and never far ahead of the reader."""
-    stopped = Event()
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    batch, size_bytes = [], 0
+    for item in items:
+        batch.append(item)
+        with suppress(OSError):
+            size_bytes += item.path.stat().st_size if isinstance(item.path, Path) else 0
+        if len(batch) == BATCH_FILES or size_bytes > BATCH_BYTES:
+            yield batch
+            batch, size_bytes = [], 0
+    if batch:
+        yield batch
 
-    def go_on(*_: object) -> None:
-        if stopped.is_set():
-            raise CancelledError
 
-    def work(item: Item) -> tuple[str, Analysis | Exception]:
-        if isinstance(item.path, Exception):
-            return item.name, item.path
+def _end_with(parent_id: int) -> None:
+    """The processes of a scan that was killed would otherwise go on for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent_id:
+            time.sleep(0.2)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
+
+
+@lru_cache(1)
+def _load(folder: Path, device: str, threads: int) -> Model:
+    return Model.load(folder, device=device, threads=threads)
+
+
+def _scan(
+    batch: list[Item], which: tuple[Path, str, int], segments: bool, min_score: float
+) -> list[Outcome]:
+    model, outcomes = _load(*which), []
+    for item in batch:
         try:
-            return item.name, analyse(item.path, model, on_features=go_on)
-        except (DecodeError, OSError) as error:
-            return item.name, error
-        finally:
-            if item.is_copy:
-                item.path.unlink()
-
-    pending: deque[Future[tuple[str, Analysis | Exception]]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > 2 * threads:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
-        finally:
-            stopped.set()
+            if isinstance(item.path, Exception):
+                raise item.path
+            found = analyse(item.path, model)
+        except (ArchiveError, DecodeError, OSError) as error:
+            is_skipped = isinstance(error, DecodeError) and not is_fault(error, item.name)
+            state: State = "Skipped" if is_skipped else "Failed"
+            outcomes.append(Outcome(item.name, state, [f"{state}. {error}"]))
+        else:
+            rows = _segments(found) if segments else _events(found, min_score)
+            outcomes.append(Outcome(item.name, "Scanned", found.info.notes, rows))
+        if item.is_copy and isinstance(item.path, Path):
+            item.path.unlink()
+    return outcomes
 
 
 def _events(found: Analysis, threshold: float) -> Rows:
