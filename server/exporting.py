@@ -1,5 +1,6 @@
 """Streaming a search's hits as a file to download."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import lru_cache, partial
@@ -21,7 +22,9 @@ from earmark.store.recordings import get_recording
 from earmark.store.search.hits import Hit, Search
 from earmark.store.search.sources import Source, read_sources
 
-MAX_WAV_BYTES = 2**32 - 64
+MAX_WAV_BYTES = 2**32 - 1
+# Those that hold more than 16 bits, or may.
+DEEP_CODECS = re.compile(r"pcm_[fs]?(24|32|40|48|56|64)|flac|alac|wavpack|ape|tta|truehd")
 
 
 def stream_export(
@@ -74,14 +77,12 @@ def _origin(source: Source) -> Origin:
 def _cut(
     from_store: Store, session: Session, origin: Origin, start_s: float, end_s: float
 ) -> Iterator[bytes]:
-    """At the recording's own rate, so that nothing above hearing is lost."""
+    """At the recording's own rate and depth, so that nothing of a master is lost."""
     content = get_recording(session, origin.id).content
-    stereo = content.channels == 2
-    if (end_s - start_s) * origin.sample_rate * 2 * (1 + stereo) > MAX_WAV_BYTES:
-        raise UnavailableError("This stretch is longer than a WAV file can be.")
-    try:
-        with open_original(from_store, content) as path, path.open("rb") as file:
-            timeline = Timeline(file, content.seek_table)
-            yield from WavStream(timeline, start_s, end_s, rate=origin.sample_rate, stereo=stereo)
-    except FileNotFoundError:
-        raise UnavailableError(f'"{origin.name}" is no longer in the file store.') from None
+    bits = 24 if DEEP_CODECS.match(content.codec or "") else 16
+    with open_original(from_store, content) as path, path.open("rb") as file:
+        timeline, stereo = Timeline(file, content.seek_table), content.channels == 2
+        wav = WavStream(timeline, start_s, end_s, rate=origin.sample_rate, stereo=stereo, bits=bits)
+        if wav.size_bytes > MAX_WAV_BYTES:
+            raise UnavailableError("This stretch is longer than a WAV file can be.")
+        yield from wav

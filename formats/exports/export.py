@@ -72,7 +72,8 @@ def export(form: Format, rows: Iterable[Row], context: Context, only: Origin | N
             return Export(f"{title}.edl", "text/plain", encode(first))
         parts = enumerate(chain(first, lists), 1)
         return Export(f"{title}.zip", ZIP, _zip((f"{n:03}.edl", [p.encode()]) for n, p in parts))
-    return Export(f"{title}.zip", ZIP, _zip(_clips(rows, context)))
+    # Sound hardly shrinks, and trying would take longer than decoding it.
+    return Export(f"{title}.zip", ZIP, _zip(_clips(rows, context), level=0))
 
 
 def _with_paths(rows: Iterable[Row]) -> Iterator[tuple[str, Origin, Iterator[Row]]]:
@@ -106,10 +107,9 @@ def encode(lines: Iterable[str]) -> Iterator[bytes]:
         yield "".join(some).encode()
 
 
-def _zip(members: Iterable[Member]) -> Iterator[bytes]:
+def _zip(members: Iterable[Member], level: int = 1) -> Iterator[bytes]:
     now, mode = datetime.now(), stat.S_IFREG | 0o644
     yield from stream_zip(
         ((name, now, mode, ZIP_64, chunks) for name, chunks in members),
-        # Sound hardly shrinks, so the fastest level will do.
-        get_compressobj=lambda: zlib.compressobj(1, wbits=-zlib.MAX_WBITS),
+        get_compressobj=lambda: zlib.compressobj(level, wbits=-zlib.MAX_WBITS),
     )

@@ -36,10 +36,12 @@ class Row:
 
 @dataclass(frozen=True)
 class Context:
+    """Only `iiif` needs the addresses, and only `clips` the sound."""
+
     title: str
-    url: str  # of this export
-    api_url: str
-    cut: Callable[[Origin, float, float], Iterable[bytes]]  # a WAV file, from a start to an end
+    url: str = ""  # of this export
+    api_url: str = ""
+    cut: Callable[[Origin, float, float], Iterable[bytes]] = lambda *_: ()  # as a WAV file
     fps: float = 25
     pad_s: float = 0
 

@@ -29,15 +29,23 @@ def read_range(
 
 
 class WavStream:
-    """The bytes of a 16-bit WAV file of a stretch, made as they are read, from any byte on."""
+    """The bytes of a WAV file of a stretch, made as they are read, from any byte on."""
 
     def __init__(
-        self, timeline: Timeline, start_s: float, end_s: float, *, rate: int, stereo: bool
+        self,
+        timeline: Timeline,
+        start_s: float,
+        end_s: float,
+        *,
+        rate: int,
+        stereo: bool,
+        bits: int = 16,
     ) -> None:
         self.timeline, self.start_s, self.rate, self.stereo = timeline, start_s, rate, stereo
-        self.frame_bytes = 4 if stereo else 2
+        self.bits, self.frame_bytes = bits, bits // 8 * (1 + stereo)
         self.frames = max(1, round((end_s - start_s) * rate))
-        self.size_bytes = WAV_HEADER.size + self.frames * self.frame_bytes
+        self.data_bytes = self.frames * self.frame_bytes
+        self.size_bytes = WAV_HEADER.size + self.data_bytes + self.data_bytes % 2
         self.seek(0)
 
     def seekable(self) -> bool:
@@ -60,14 +68,19 @@ class WavStream:
         self._at += len(piece)
         return piece
 
+    def _header(self) -> bytes:
+        layout = 1, 1 + self.stereo, self.rate, self.frame_bytes * self.rate, self.frame_bytes
+        head = b"RIFF", self.size_bytes - 8, b"WAVE", b"fmt ", 16
+        return WAV_HEADER.pack(*head, *layout, self.bits, b"data", self.data_bytes)
+
     def _from(self, offset: int) -> Generator[bytes, None, None]:
         if offset < WAV_HEADER.size:
-            yield _header(self.rate, 1 + self.stereo, self.frames * self.frame_bytes)[offset:]
+            yield self._header()[offset:]
         frame, skip = divmod(max(0, offset - WAV_HEADER.size), self.frame_bytes)
         start_s = (round(self.start_s * self.rate) + frame) / self.rate
         chunks = self.timeline.render(self.rate, start_s, stereo=self.stereo)
         for chunk in _first(self.frames - frame, chunks):
-            yield _pcm(chunk)[skip:]
+            yield _pcm(chunk, self.bits)[skip:]
             skip = 0
         # The length is promised, and rounding can put the end just past the sound's.
         while (left := self.size_bytes - self._at) > 0:
@@ -81,11 +94,9 @@ def _first(count: int, chunks: Generator[Samples, None, None]) -> Generator[Samp
             count -= len(chunk)
 
 
-def _pcm(chunk: Samples) -> bytes:
-    return np.clip(np.rint(chunk * 32768), -32768, 32767).astype("<i2").tobytes()
-
-
-def _header(rate: int, channels: int, data_bytes: int) -> bytes:
-    layout = (1, channels, rate, 2 * channels * rate, 2 * channels, 16)
-    riff_bytes = WAV_HEADER.size - 8 + data_bytes
-    return WAV_HEADER.pack(b"RIFF", riff_bytes, b"WAVE", b"fmt ", 16, *layout, b"data", data_bytes)
+def _pcm(chunk: Samples, bits: int) -> bytes:
+    full = 1 << (bits - 1)
+    levels = np.clip(np.rint(chunk * full), -full, full - 1)
+    if bits == 16:
+        return levels.astype("<i2").tobytes()
+    return levels.astype("<i4").reshape(-1, 1).view(np.uint8)[:, : bits // 8].tobytes()

@@ -66,6 +66,23 @@ def test_the_clips_between_silences_are_the_works(stack, concert):
             np.testing.assert_allclose(clip, concert[1][round(first) : round(last)], atol=1e-3)
 
 
+@pytest.mark.parametrize(("suffix", "channels"), [("wav", 1), ("flac", 2)])
+def test_a_clip_of_a_24_bit_master_has_its_very_samples(stack, tmp_path, suffix, channels):
+    master = (
+        np.random.default_rng(channels).integers(-(2**23), 2**23, (48_001, channels), "i4") << 8
+    )
+    soundfile.write(path := tmp_path / f"master.{suffix}", master, 96_000, "PCM_24")
+    [file] = stack.upload_and_wait(path, collection="masters")["files"]
+    params = {"q": "music", "min_score": 0, "recording_id": file["recording_id"], "format": "clips"}
+    with zipfile.ZipFile(
+        io.BytesIO(stack.client.get("/api/v1/events", params=params).content)
+    ) as clips:
+        [name] = clips.namelist()
+        clip, rate = soundfile.read(io.BytesIO(clips.read(name)), dtype="int32", always_2d=True)
+    assert (rate, len(clip)) == (96_000, pytest.approx(len(master), abs=6))
+    np.testing.assert_array_equal(clip[:48_000], master[:48_000])
+
+
 def test_deleting_a_collection_erases_its_files(stack, tmp_path):
     sounds.write(path := tmp_path / "gone.wav", sounds.noise(8, seed=405))
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
