@@ -20,7 +20,7 @@ from earmark.store.features import read_features
 from earmark.store.learning.examples import contents_at, gather_features, labelled_segments
 from earmark.store.learning.models import encoder_spec, read_rehearsal_of, teaching_encoder
 from earmark.store.search.filters import Filters
-from earmark.store.search.similar import nearest
+from earmark.store.search.nearest import Scanner
 from earmark.store.tables.labels import Verdict
 from earmark.store.tables.models import Encoder, SoundClass
 from earmark.store.tables.recordings import Content, Recording
@@ -89,14 +89,8 @@ def _by_labels(
     ranker = Ranker.fit(whiten(features), some.present, presumed)
     # Labelled segments are among the nearest, and must not crowd the others out.
     spare = min(decided, 3 * CANDIDATES)
-    found = nearest(
-        store,
-        session,
-        encoder,
-        whiten.matrix @ ranker.direction,
-        filters=filters,
-        count=CANDIDATES + spare,
-        most_each=MOST_EACH + spare,
+    found = Scanner(store, session, encoder, filters).nearest(
+        whiten.matrix @ ranker.direction, count=CANDIDATES + spare, most_each=MOST_EACH + spare
     )
     return place_of(found.content_ids, found.segments), ranker.score(whiten(found.features))
 

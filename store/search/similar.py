@@ -16,7 +16,7 @@ from earmark.store.database import Store
 from earmark.store.features import read_features
 from earmark.store.recordings import get_recording
 from earmark.store.search.filters import Filters
-from earmark.store.search.nearest import Candidates, Scanner, Span, Vectors, unit
+from earmark.store.search.nearest import Scanner, Span, Vectors, unit
 from earmark.store.search.sources import Source, read_sources
 from earmark.store.tables.models import ActiveModel, Detector, Encoder, ModelClass, Run
 
@@ -43,20 +43,6 @@ class Likeness:
     end_s: float
     cosine: float
     place: Place
-
-
-def nearest(
-    store: Store,
-    session: Session,
-    encoder: Encoder,
-    direction: NDArray[np.floating],
-    *,
-    filters: Filters | None = None,
-    count: int = 2000,
-    most_each: int = 100,
-) -> Candidates:
-    scanner = Scanner(store, session, encoder, filters or Filters())
-    return scanner.nearest(direction, count=count, most_each=most_each)
 
 
 def main_encoder(session: Session) -> Encoder:
