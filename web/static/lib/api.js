@@ -1,7 +1,7 @@
 // The public HTTP API, which is all that the pages use.
 
 export const ROOT = "/api/v1";
-export const CSRF_HEADER = { "X-Requested-With": "earmark" };
+const CSRF_HEADER = { "X-Requested-With": "earmark" };
 
 /** A refusal from the server, with its problem document; status 0 if there was no answer. */
 export class ApiError extends Error {

@@ -2,8 +2,8 @@
 
 import { clamp, h, setStyle } from "../lib/dom.js";
 import { spectrogramUrl } from "../lib/links.js";
-import { play, preload, stop } from "../lib/player.js";
-import { icon } from "./icons.js";
+import { preload, stop } from "../lib/player.js";
+import { playback } from "./playback.js";
 
 const CONTEXT_S = 1.5;
 // A longer hit is pictured a page at a time as it plays, so a list costs the same whatever it holds.
@@ -29,8 +29,6 @@ export function clip(hit, { width, height, loading = "lazy" }) {
     onfocus: prepare,
   });
   let pageStart;
-  let turn = 0;
-  let isPlaying = false;
 
   const place = (time) => `${((time - pageStart) / span) * 100}%`;
 
@@ -45,28 +43,18 @@ export function clip(hit, { width, height, loading = "lazy" }) {
     setStyle(extent, { "--start": place(hit.start), "--end": place(hit.end) });
   }
 
-  function mark(playing) {
-    isPlaying = playing;
-    if (!playing) turnTo(from);
+  const sound = playback(button, "Stop", (isPlaying) => {
+    if (!isPlaying) turnTo(from);
     head.hidden = true;
-    button.ariaLabel = playing ? "Stop" : "Play";
-    button.classList.toggle("primary", playing);
-    button.replaceChildren(icon(playing ? "pause" : "play"));
-  }
+    button.classList.toggle("primary", isPlaying);
+  });
 
-  async function replay(start = from) {
-    const mine = ++turn;
-    mark(true);
-    try {
-      await play(id, start, to, (time) => {
-        if (time >= pageStart + span || time < pageStart) turnTo(time);
-        head.hidden = false;
-        setStyle(head, { left: place(time) });
-      });
-    } finally {
-      if (mine === turn) mark(false);
-    }
-  }
+  const replay = (start = from) =>
+    sound.play(id, start, to, (time) => {
+      if (time >= pageStart + span || time < pageStart) turnTo(time);
+      head.hidden = false;
+      setStyle(head, { left: place(time) });
+    });
 
   function playAtPointer({ clientX }) {
     const { left, width: shown } = picture.getBoundingClientRect();
@@ -75,10 +63,9 @@ export function clip(hit, { width, height, loading = "lazy" }) {
   }
 
   function toggle() {
-    if (isPlaying) stop();
+    if (sound.isPlaying) stop();
     else replay();
   }
 
-  mark(false);
   return { picture, button, toggle, replay, prepare };
 }

@@ -30,7 +30,6 @@ const PATHS = {
   theme: `${RING}v18M12 8h7.5M12 12h9M12 16h7.5`,
   leave: "M10 4H4v16h6M9 12h11M16 8l4 4l-4 4",
   alert: `${RING}M12 8v5M12 16.5v.1`,
-  trash: "M4 7h16M9 7V4h6v3M6.5 7l1 13h9l1-13",
 };
 
 export const icon = (name) =>

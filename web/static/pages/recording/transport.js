@@ -3,9 +3,9 @@
 import { fill, h, shortcuts } from "../../lib/dom.js";
 import { clock } from "../../lib/format.js";
 import { recordingLink } from "../../lib/links.js";
-import { play, stop } from "../../lib/player.js";
+import { stop } from "../../lib/player.js";
 import { tell } from "../../parts/dialog.js";
-import { icon } from "../../parts/icons.js";
+import { playback } from "../../parts/playback.js";
 import { toast } from "../../parts/toast.js";
 import { iconButton, select } from "../../parts/widgets.js";
 
@@ -33,39 +33,27 @@ async function copyLink(path) {
 /** Returns the `bar` of buttons, `playFrom(start, end)`, `onClick` for the timeline and `setEvents`. */
 export function transport(id, view, signal) {
   let events = [];
-  let turn = 0;
-  let isPlaying = false;
   const playButton = h("button.play.primary", { type: "button", onclick: toggle });
   const time = h("output.time", { "aria-live": "off", "aria-label": "Position" });
   const kind = select([], { "aria-label": "Which events to jump to" });
 
-  function mark(playing) {
-    isPlaying = playing;
-    playButton.ariaLabel = playing ? "Pause" : "Play";
-    fill(playButton, icon(playing ? "pause" : "play"));
-  }
+  const sound = playback(playButton, "Pause");
 
-  async function playFrom(start, end = view.duration) {
-    const mine = ++turn;
+  function playFrom(start, end = view.duration) {
     view.point(start);
-    mark(true);
-    try {
-      await play(id, view.cursor, end, (now) => {
-        if (view.holds(view.cursor) && now > view.end) view.show(view.end);
-        view.point(now);
-      });
-    } finally {
-      if (mine === turn) mark(false);
-    }
+    return sound.play(id, view.cursor, end, (now) => {
+      if (view.holds(view.cursor) && now > view.end) view.show(view.end);
+      view.point(now);
+    });
   }
 
   function toggle() {
-    if (isPlaying) stop();
+    if (sound.isPlaying) stop();
     else playFrom(view.duration - view.cursor < 0.1 ? 0 : view.cursor);
   }
 
   function goTo(target) {
-    if (isPlaying) playFrom(target);
+    if (sound.isPlaying) playFrom(target);
     else view.point(target);
     if (!view.holds(view.cursor)) view.centre(view.cursor);
   }
@@ -75,7 +63,9 @@ export function transport(id, view, signal) {
     const found =
       direction > 0
         ? among.find(({ start }) => start > view.cursor + 0.001)
-        : among.findLast(({ start }) => start < view.cursor - (isPlaying ? JUST_BEGUN_S : 0.001));
+        : among.findLast(
+            ({ start }) => start < view.cursor - (sound.isPlaying ? JUST_BEGUN_S : 0.001),
+          );
     if (!found)
       return toast(direction > 0 ? "There is no later event." : "There is no earlier event.");
     view.select(found);
@@ -111,7 +101,6 @@ export function transport(id, view, signal) {
   };
   shortcuts({ ...keys, "+": zoomIn, "=": zoomIn, "-": zoomOut, 0: fit }, signal);
   view.on("cursor", () => fill(time, clock(view.cursor, 1)));
-  mark(false);
 
   const bar = h(
     ".row.toolbar",
