@@ -36,6 +36,8 @@ def services(tmp_path_factory):
 def stack(tmp_path_factory):
     """One `earmark up` for all tests: keep to a collection and to sounds of your own."""
     with Stack(tmp_path_factory.mktemp("stack")) as running:
+        # A run at night would otherwise train on the tests' labels.
+        running.client.put("/api/v1/schedule", json={"enabled": False}).raise_for_status()
         yield running
 
 
