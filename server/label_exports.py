@@ -26,7 +26,7 @@ def export_labels(session: Session, selection: Selection, form: LabelFormat) -> 
         raise EarmarkError("Only format=csv can hold labels that say that a class is absent.")
     only = _origin(session, selection.recording_id) if selection.recording_id else None
     rows = map(_row, all_labels(session, replace(selection, present=True)))
-    return export(form, rows, Context("labels", "", "", lambda *_: ()), only)
+    return export(form, rows, Context("labels"), only)
 
 
 def _cells(label: LabelRow) -> list[object]:
