@@ -12,14 +12,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
-from tests.support import sounds
-from tests.support.pages import EAR, heard, mp3_frames, until, visit
+from benchmarks.interfaces.inputs import minute
+from tests.support.pages import EAR, heard, until, visit
 from tests.support.stack import Stack, wait_for
 
-RATE = 22050
 HITS = 50
 BACKGROUND_MINUTES = 120
 WINDOW_PX = 900
@@ -29,12 +27,6 @@ RECORDING_IS_DRAWN = """[".spectrogram img", ".tracks .waveform svg", ".lane"]
   .every((part) => document.querySelector(part)) && performance.now()"""
 HITS_ARE_COMPLETE = f"""[...document.querySelectorAll("li.hit img")]
   .filter((image) => image.complete && image.naturalWidth).length === {HITS} && performance.now()"""
-
-
-def minute(folder: Path, seed: int) -> bytes:
-    """A minute of VBR MP3 with one piece of music."""
-    parts = [sounds.melody(15, RATE, seed), sounds.claps(30, RATE, seed), sounds.silence(15, RATE)]
-    return mp3_frames(folder / "minute.mp3", np.concatenate(parts), RATE)
 
 
 class Background:

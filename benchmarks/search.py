@@ -8,14 +8,16 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from sqlalchemy import text
 
+from benchmarks.interfaces.bench import wait_for_cache
 from benchmarks.tiling import DURATION_S, Seed, Tiler, listen
 from earmark.ml.segments import HOP_S
 from earmark.store.database import Store
+from earmark.store.search.groups import Grouping
 from earmark.store.search.nearest import unit
 from earmark.store.search.similar import NEIGHBOURS, PER_RECORDING
 from earmark.store.settings import Settings
@@ -50,12 +52,13 @@ def cases(common: Sequence[str], rare: Sequence[str]) -> Iterator[tuple[str, int
     yield "between", 500, [("events", {"q": q, "between": True}) for q in (a, x)]
     yield "lists", 200, [("recordings", {}), ("recordings", {"order": "name"}), ("collections", {})]
     yield "rankings", 200, [("rankings", {"q": q, "sort": "share"}) for q in (a, b, x)]
-    for by in ("all", "collection", "folder", "day"):
+    for by in get_args(Grouping):
         yield (
             f"totals by {by}",
             200,
             [("totals", {"by": by}), ("totals", {"by": by, "collection": "site 1"})],
         )
+    yield "totals of some hours", 200, [("totals", {"time_from": "4:10", "time_to": "7:10"})]
 
 
 def get(stack: Stack, path: str, params: dict[str, Any]) -> tuple[float, Any]:
@@ -71,7 +74,7 @@ def report(name: str, times_ms: Sequence[float], target_ms: int, note: str = "")
 
 
 def time_case(stack: Stack, requests: list[Request], samples: int) -> tuple[list[float], float]:
-    """The times of repeated requests, and the slowest first one, which may fill the cache."""
+    """The times of repeated requests, and the slowest first one."""
     first_ms = 0.0
     for path, params in requests:
         elapsed_ms, _ = get(stack, path, params)
@@ -222,7 +225,10 @@ def main() -> None:
         for hours in sorted(options.hours):
             started = time.perf_counter()
             tiler.grow(hours)
-            print(f"{hours:,g} hours, made in {time.perf_counter() - started:.0f} s")
+            made_s = time.perf_counter() - started
+            wait_for_cache(store)
+            cached_s = time.perf_counter() - started - made_s
+            print(f"{hours:,g} hours, made in {made_s:.0f} s; the cache filled in {cached_s:.0f} s")
             print(f"  {'milliseconds':22} median    p95  target          first")
             for name, target_ms, requests in cases(common, rare):
                 times_ms, first_ms = time_case(stack, requests, options.samples)

@@ -90,8 +90,9 @@ class Tiler:
     def grow(self, hours: float) -> None:
         ids = range(self.count + 1, round(hours * 3600 / DURATION_S) + 1)
         torch.set_num_threads(1)
-        with ThreadPoolExecutor(2) as pool:
-            loading = pool.submit(self._load, ids)
+        # The recordings appear only once their features are there, as they do when indexed.
+        with self._store.transaction() as session, ThreadPoolExecutor(2) as pool:
+            loading = pool.submit(self._load, session, ids)
             self.best_cosines += pool.map(self._write_features, ids)
             loading.result()
         self.count = ids[-1]
@@ -133,31 +134,30 @@ class Tiler:
         cosines = features @ torch.from_numpy(self.directions).T / features.norm(dim=1)[:, None]
         return cosines.amax(dim=0).numpy()
 
-    def _load(self, ids: range) -> None:
-        with self._store.transaction() as session:
-            session.execute(text("SET LOCAL session_replication_role = replica"))  # no key checks
-            _insert_recordings(session, ids)
-            by_name = read_model(session, active_model_id(session)).detector_ids
-            detectors = np.array([by_name[name] for name in self._seed.classes])
-            for first in range(0, len(ids), 20):
-                some = ids[first : first + 20]
-                scores = np.concatenate([self._scores(number) for number in some])
-                keys = {
-                    "content_id": np.repeat(some, len(detectors)).astype(">i8"),
-                    "detector_id": np.tile(detectors, len(some)).astype(">i8"),
-                }
-                peaks = scores.max(axis=1).astype(">i2")
-                _copy(session, "tracks", keys | {"peak": peaks, "scores": _arrays(scores)})
-                found = find_runs(
-                    scores.ravel(),
-                    np.arange(len(scores) + 1) * SEGMENTS,
-                    np.full(len(scores), DURATION_S),
-                    threshold=round(THRESHOLD * SCALE),
-                    max_gap_s=MAX_GAP_S,
-                )
-                events: dict[str, Any] = {name: key[found.owners] for name, key in keys.items()}
-                events["start_s"], events["end_s"] = np.array([found.starts_s, found.ends_s], ">f8")
-                _copy(session, "events", events | {"score": found.scores.astype(">i2")})
+    def _load(self, session: Session, ids: range) -> None:
+        session.execute(text("SET LOCAL session_replication_role = replica"))  # no key checks
+        _insert_recordings(session, ids)
+        by_name = read_model(session, active_model_id(session)).detector_ids
+        detectors = np.array([by_name[name] for name in self._seed.classes])
+        for first in range(0, len(ids), 20):
+            some = ids[first : first + 20]
+            scores = np.concatenate([self._scores(number) for number in some])
+            keys = {
+                "content_id": np.repeat(some, len(detectors)).astype(">i8"),
+                "detector_id": np.tile(detectors, len(some)).astype(">i8"),
+            }
+            peaks = scores.max(axis=1).astype(">i2")
+            _copy(session, "tracks", keys | {"peak": peaks, "scores": _arrays(scores)})
+            found = find_runs(
+                scores.ravel(),
+                np.arange(len(scores) + 1) * SEGMENTS,
+                np.full(len(scores), DURATION_S),
+                threshold=round(THRESHOLD * SCALE),
+                max_gap_s=MAX_GAP_S,
+            )
+            events: dict[str, Any] = {name: key[found.owners] for name, key in keys.items()}
+            events["start_s"], events["end_s"] = np.array([found.starts_s, found.ends_s], ">f8")
+            _copy(session, "events", events | {"score": found.scores.astype(">i2")})
 
     def _scores(self, number: int) -> NDArray[np.int16]:
         plan, rng = self._plan(number)
