@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from earmark.store.database import Store
 from earmark.store.errors import UnavailableError
+from earmark.store.ingest import INDEX
 from earmark.store.search.catalogue import Catalogue, Shard, open_catalogue
 from earmark.store.search.mirror import Mirror
 from earmark.store.search.nearest import shard_codes
@@ -21,10 +23,13 @@ from earmark.store.search.similar import encoders_by_use
 from earmark.store.search.totals import TOTALS_KEY, Amounts
 from earmark.store.search.tracks import Tracks, UnscoredError, shard_scores
 from earmark.store.search.vocabulary import read_vocabulary
+from earmark.store.tables.jobs import Job
 from earmark.store.tables.models import ActiveModel
 
 PAUSE_S = 1
 PAUSE_AFTER_ERROR_S = 30
+# While files are being indexed, a shard is copied anew after each, unless it must rest so long.
+SETTLING_S = 60
 IDLE_SHARE = 50  # pause this many times as long as it takes to see what has changed
 
 log = logging.getLogger(__name__)
@@ -35,7 +40,7 @@ Reader = Callable[[Shard], NDArray[Any]]
 class Warmer:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._shards: set[str] = set()
+        self._seen_at: dict[str, float] = {}
         self._keys: set[str] = set()
         self._done: set[tuple[str, str]] = set()
 
@@ -43,19 +48,23 @@ class Warmer:
         threading.Thread(target=self._run, name="search cache", daemon=True).start()
 
     def warm(self) -> float:
-        """One round, which leaves a shard that is new to the next: while files are being indexed,
-        the last shard is another each time. Returns how long to pause."""
+        """One round, which leaves a shard that is new to a later one. Returns how long to pause."""
         started = time.monotonic()
         with self._store.snapshot() as session:
             catalogue = open_catalogue(self._store, session)
             pause_s = max(PAUSE_S, IDLE_SHARE * (time.monotonic() - started))
             readers = self._readers(session, catalogue)
-            settled = [shard for shard in catalogue.shards if shard.name in self._shards]
-            shards, keys = {shard.name for shard in catalogue.shards}, set(readers)
-            if (shards, keys) != (self._shards, self._keys):
-                catalogue.mirror.keep_only(shards, keys)
-                self._done = {(s, key) for s, key in self._done if s in shards and key in keys}
-                self._shards, self._keys = shards, keys
+            is_indexing = session.scalar(select(exists().where(Job.kind == INDEX, ~Job.paused)))
+            shards = {s.name: self._seen_at.get(s.name, started) for s in catalogue.shards}
+            settled = [
+                s
+                for s in catalogue.shards
+                if shards[s.name] < started - SETTLING_S * bool(is_indexing)
+            ]
+            if (shards, set(readers)) != (self._seen_at, self._keys):
+                catalogue.mirror.keep_only(shards, readers)
+                self._done = {(s, key) for s, key in self._done if s in shards and key in readers}
+                self._seen_at, self._keys = shards, set(readers)
             for key, read in readers.items():
                 self._fill(key, read, [s for s in settled if (s.name, key) not in self._done])
         return pause_s

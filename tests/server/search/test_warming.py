@@ -1,6 +1,9 @@
 import numpy as np
 from sqlalchemy import delete, update
 
+from earmark.store.ingest import INDEX
+from earmark.store.jobs import NewJob, enqueue
+from earmark.store.search import warming
 from earmark.store.search.warming import Warmer
 from earmark.store.tables.models import ActiveModel
 from earmark.store.tables.scores import Track
@@ -33,6 +36,20 @@ def test_no_search_has_to_fill_a_warm_cache(archive):
     assert len(archive.get("similar", recording_id=1)["items"]) == 7
     assert archive.get("totals")["items"][0]["classes"]["music"]["events"] == 8
     assert copies(data) == warm
+
+
+def test_a_shard_rests_before_it_is_cached_while_files_are_being_indexed(archive, monkeypatch):
+    data, warmer = archive.store.settings.data, Warmer(archive.store)
+    add(archive, 1)
+    with archive.store.transaction() as session:
+        enqueue(session, NewJob(INDEX, {}))
+    monkeypatch.setattr(warming, "SETTLING_S", 10_000)
+    warmer.warm()
+    warmer.warm()
+    assert not copies(data)
+    monkeypatch.setattr(warming, "SETTLING_S", 0)
+    warmer.warm()
+    assert copies(data)
 
 
 def test_deleted_recordings_and_retired_detectors_leave_the_cache(archive):
