@@ -16,7 +16,6 @@ from earmark.store.classes import named_class
 from earmark.store.search import rankings, totals
 from earmark.store.search.filters import Filters
 from earmark.store.search.groups import Grouping
-from earmark.store.search.vocabulary import read_vocabulary
 
 COLUMNS = ("group", "class", "seconds", "share", "events", "recordings", "duration")
 
@@ -76,12 +75,13 @@ def add_up(query: TotalsQuery) -> Page[Total] | Response:
     limit, after = (None, None) if query.format else (query.limit + 1, query.after(str))
     with store().snapshot() as session:
         wanted = list(dict.fromkeys(named_class(session, name).name for name in query.classes))
-        sounds = read_vocabulary(session).sounds
-        found = totals.add_up(store(), session, sounds, query, query.by, limit=limit, after=after)
+        found = totals.add_up(
+            store(), session, query, query.by, only=wanted, limit=limit, after=after
+        )
     if query.format:
         lines = csv_lines(COLUMNS, _rows(found, wanted))
         return download(Export(f"totals by {query.by}.csv", "text/csv", encode(lines)))
-    return query.page(list(found), lambda total: _total(total, wanted), lambda total: total.group)
+    return query.page(list(found), _total, lambda total: total.group)
 
 
 def _rows(found: Iterable[totals.Total], wanted: list[str]) -> Iterator[tuple[object, ...]]:
@@ -102,11 +102,10 @@ def _ranking(holding: rankings.Holding) -> Ranking:
     )
 
 
-def _total(total: totals.Total, wanted: list[str]) -> Total:
+def _total(total: totals.Total) -> Total:
     classes = {
         name: Amount(seconds=seconds, events=events, recordings=recordings)
         for name, (seconds, events, recordings) in total.classes.items()
-        if name in wanted or not wanted
     }
     return Total(
         group=total.group, recordings=total.recordings, duration=total.duration_s, classes=classes

@@ -142,7 +142,8 @@ class Finder:
         batch = Batch(self._catalogue, self._selection.rows[chosen])
         by_score = self._search.order == "score"
         lowest = -worst[0] if worst and by_score else 0
-        runs = self._runs(self._terms[number], batch, lowest)
+        highest = -after[0] if after and by_score else SCALE
+        runs = self._runs(self._terms[number], batch, lowest, highest)
         if self._search.filters.is_timed:
             began_s = self._recorded_s[chosen][runs.owners] + runs.starts_s
             runs = runs[self._search.filters.admits(began_s, runs.ends_s - runs.starts_s)]
@@ -165,9 +166,10 @@ class Finder:
         found["first"], found["last"] = runs.firsts - offsets, runs.lasts - offsets
         return found
 
-    def _runs(self, term: Term, batch: Batch, lowest: int) -> Runs:
+    def _runs(self, term: Term, batch: Batch, lowest: int, highest: int) -> Runs:
+        """It may leave out those whose scores cannot be on the page."""
         if self._search.unit == "segments":
-            return _segments(self._matcher.track(term, batch), batch, lowest)
+            return _segments(self._matcher.track(term, batch), batch, lowest, highest)
         runs = self._matcher.events(term, batch)
         if self._search.unit == "between":
             runs = _between(runs, batch)
@@ -230,8 +232,8 @@ def _later(columns: Sequence[Any], place: Place) -> NDArray[np.bool_]:
     return later
 
 
-def _segments(scores: Packed, batch: Batch, lowest: int) -> Runs:
-    at = np.flatnonzero(scores >= lowest)
+def _segments(scores: Packed, batch: Batch, lowest: int, highest: int) -> Runs:
+    at = np.flatnonzero((scores >= lowest) & (scores <= highest))
     owners = np.repeat(np.arange(len(batch.rows)), np.diff(np.searchsorted(at, batch.offsets)))
     starts_s = (at - batch.offsets[owners]).astype(np.float64) * HOP_S
     ends_s = np.minimum(starts_s + WINDOW_S, batch.durations_s[owners])

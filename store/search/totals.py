@@ -1,7 +1,7 @@
 """How much of each class there is in groups of recordings, at the default threshold and gap."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -18,6 +18,7 @@ from earmark.store.search.groups import Grouping, Members, Pieces, find_groups
 from earmark.store.search.matching import Matcher
 from earmark.store.search.terms import Sound
 from earmark.store.search.tracks import Tracks
+from earmark.store.search.vocabulary import read_vocabulary
 from earmark.store.tables.labels import Verdict
 from earmark.store.tables.scores import Event
 
@@ -96,15 +97,16 @@ class Amounts:
 def add_up(
     store: Store,
     session: Session,
-    sounds: Sequence[Sound],
     filters: Filters,
     by: Grouping,
     *,
+    only: Collection[str] = (),
     limit: int | None = None,
     after: str | None = None,
 ) -> Iterator[Total]:
-    """In order of name. Iterating needs the session no longer."""
-    catalogue = open_catalogue(store, session)
+    """In order of name, for the classes in `only` or for all. Iterating needs no session."""
+    catalogue, sounds = open_catalogue(store, session), read_vocabulary(session).sounds
+    wanted = [number for number, sound in enumerate(sounds) if sound.name in only or not only]
     names, members = find_groups(session, catalogue, filters, by, limit, after)
     pieces, tracks = members.whole(), Tracks(session, catalogue)
     # Most members lie wholly in one group, and what they hold is known.
@@ -114,8 +116,8 @@ def add_up(
     amounts = Amounts(tracks, sounds)
     known = amounts.of_rows(members.rows[whole])
     known["owner"] = pieces.groups[is_whole][known["owner"]]
-    parts, heard = [known], amounts.of_rows(members.rows[split])
-    for number in np.unique(heard["sound"]).tolist():
+    parts, heard = [known[np.isin(known["sound"], wanted)]], amounts.of_rows(members.rows[split])
+    for number in np.intersect1d(heard["sound"], wanted).tolist():
         some = members[split[heard["owner"][heard["sound"] == number]]]
         parts += _of_pieces(Matcher(tracks), sounds[number], number, some)
     return _totals(names, sounds, pieces, np.concatenate(parts))

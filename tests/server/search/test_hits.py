@@ -104,6 +104,9 @@ def test_a_loggers_files_add_up_by_the_hour_in_a_sheet(archive):
         "2025-01-01T23:00,music,1800.0,1.0,1,1,1800.0",
         "2025-01-02T00:00,music,701.25,0.3896,1,1,1800.0",
     ]
+    assert [t["classes"] for t in archive.pages("totals", by="day", **{"class": "speech"})] == [
+        {}
+    ] * 3
     asked = {"class": "speech", "collection": "=", "by": "recording", "format": "csv"}
     row = archive.call("GET", "totals", **asked).text.splitlines()[1]
     assert row == "'=/=undated.wav,speech,0,0.0,0,0,10.0"
