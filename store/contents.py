@@ -5,10 +5,10 @@ their row commits, and erased by a job after it has gone, so a row never lacks i
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ARRAY, Text, any_, delete, exists, literal, select
+from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from earmark.store.database import Lock, lock
+from earmark.store.database import Lock, among, lock
 from earmark.store.files import Files, features_key, original_key, overview_key, peaks_key
 from earmark.store.jobs import NewJob, enqueue
 from earmark.store.search.codes import codes_key
@@ -30,7 +30,7 @@ def drop_unused(session: Session, sha256s: Iterable[str]) -> None:
     dropped = session.scalars(
         delete(Content)
         .where(
-            Content.sha256 == any_(literal(list(sha256s), ARRAY(Text))),
+            among(Content.sha256, sha256s),
             ~exists().where(Recording.content_id == Content.id),
             ~exists().where(UploadFile.content_id == Content.id),
         )

@@ -16,7 +16,7 @@ from psycopg.errors import DiskFull
 from earmark.ml.errors import EarmarkError
 from earmark.store.errors import UnavailableError
 from earmark.store.settings import Settings
-from earmark.store.streaming import sync
+from earmark.store.streaming import sync, unlink
 
 S3 = "s3://"
 BUFFER_BYTES = 1 << 20
@@ -93,7 +93,8 @@ class Folder:
     def __init__(self, root: Path, drafts: Path | None = None) -> None:
         self.root = root
         self.drafts = drafts or root / "drafts"
-        _make_folder(self.drafts)
+        for changed in _make_folder(self.drafts):
+            sync(changed)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -108,11 +109,10 @@ class Folder:
 
     def put_all(self, drafts: Mapping[str, Path]) -> None:
         folders = {(self.root / key).parent for key in drafts}
+        folders |= {changed for folder in folders for changed in _make_folder(folder)}
         # Syncs that wait together share one commit of the file system's journal.
         with ThreadPoolExecutor(SYNC_THREADS) as pool:
             list(pool.map(sync, drafts.values()))
-            for folder in folders:
-                _make_folder(folder)
             for key, draft in drafts.items():
                 draft.replace(self.root / key)
             list(pool.map(sync, folders))
@@ -131,7 +131,7 @@ class Folder:
         return (self.root / key).exists()
 
     def delete(self, key: str) -> None:
-        (self.root / key).unlink(missing_ok=True)
+        unlink(self.root / key)
 
     def entries(self) -> Iterator[Entry]:
         for folder, subfolders, names in os.walk(self.root):
@@ -173,8 +173,10 @@ def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, DiskFull)
 
 
-def _make_folder(path: Path) -> None:
-    if not path.is_dir():
-        _make_folder(path.parent)
-        path.mkdir(exist_ok=True)
-        sync(path.parent)
+def _make_folder(path: Path) -> list[Path]:
+    """Returns the folders whose lists have changed, and so need a sync."""
+    if path.is_dir():
+        return []
+    changed = _make_folder(path.parent)
+    path.mkdir(exist_ok=True)
+    return [*changed, path.parent]

@@ -6,19 +6,21 @@ and on a virtual machine each fresh page costs ten times as much as one that is 
 import errno
 import fcntl
 import io
+import mmap
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PosixPath
+from threading import Thread
 from typing import Any
-
-import numpy as np
 
 BLOCK_BYTES = 4 << 20
 BLOCKS_AHEAD = 2
-ALIGNMENT = 4096
+LINGERING_BYTES = 64 << 20
 CACHED_BYTES = 1 << 20  # a smaller file is cheaper to keep than to read again
+
+_spare_blocks: list[mmap.mmap] = []
 
 
 def keep_freed_memory() -> None:
@@ -44,9 +46,9 @@ def write_in_blocks(
     """While one block fills, a thread hands the last to `write`, with its offset in the file.
 
     What has come is written even if `chunks` fails. Returns the offset of the end."""
-    (filling, spare), filled = (_aligned_block(), _aligned_block()), 0
-    with ThreadPoolExecutor(1) as pool:
+    with _block() as filling, _block() as spare, ThreadPoolExecutor(1) as pool:
         writing: Future[None] | None = None
+        filled = 0
         try:
             for chunk in (memoryview(each) for each in chunks):
                 while chunk:
@@ -79,8 +81,11 @@ class _ReadAhead(io.RawIOBase):
     def __init__(self, file: io.FileIO) -> None:
         self._file, self._size = file, file.seek(0, os.SEEK_END)
         self._at = self._number = 0
-        self._pool = ThreadPoolExecutor(1)
-        self._block = lru_cache(BLOCKS_AHEAD + 2)(partial(_fetch, self._pool, file.fileno()))
+        self._held = ExitStack()
+        self._held.enter_context(file)
+        self._ring = [self._held.enter_context(_block()) for _ in range(BLOCKS_AHEAD + 2)]
+        self._pool = self._held.enter_context(ThreadPoolExecutor(1))
+        self._fetched: dict[int, tuple[int, Future[int]]] = {}  # by place in the ring
 
     def readable(self) -> bool:
         return True
@@ -96,30 +101,40 @@ class _ReadAhead(io.RawIOBase):
         if self._at >= self._size:
             return 0
         number, start = divmod(self._at, BLOCK_BYTES)
-        block = self._block(number)
+        block, fetching = self._fetch(number)
         if number == self._number + 1:
             for ahead in range(BLOCKS_AHEAD):
-                self._block(number + 1 + ahead)
-        data = block.result()[start : start + len(buffer)]
+                self._fetch(number + 1 + ahead)
+        data = block[start : min(start + len(buffer), fetching.result())]
         buffer[: len(data)] = data
         self._at, self._number = self._at + len(data), number
         return len(data)
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
-        self._block.cache_clear()
-        self._file.close()
+        self._held.close()
         super().close()
 
+    def _fetch(self, number: int) -> tuple[memoryview, Future[int]]:
+        place = number % len(self._ring)
+        if place not in self._fetched or self._fetched[place][0] != number:
+            where = self._file.fileno(), self._ring[place], number * BLOCK_BYTES
+            self._fetched[place] = number, self._pool.submit(_move, os.preadv, *where)
+        return self._ring[place], self._fetched[place][1]
 
-def _fetch(pool: ThreadPoolExecutor, descriptor: int, number: int) -> Future[memoryview]:
-    block = _aligned_block()
-    return pool.submit(lambda: block[: _move(os.preadv, descriptor, block, number * BLOCK_BYTES)])
 
-
-def _aligned_block() -> memoryview:
-    block = np.empty(BLOCK_BYTES + ALIGNMENT, np.uint8)
-    return block[-block.ctypes.data % ALIGNMENT :][:BLOCK_BYTES].data
+@contextmanager
+def _block() -> Iterator[memoryview]:
+    """Memory that is used again and again. The disk moves huge pages at a third of the cost."""
+    try:
+        memory = _spare_blocks.pop()
+    except IndexError:
+        memory = mmap.mmap(-1, BLOCK_BYTES, mmap.MAP_PRIVATE)
+        with suppress(AttributeError, OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE)
+    try:
+        yield memoryview(memory)
+    finally:
+        _spare_blocks.append(memory)
 
 
 def write_directly(descriptor: int, block: memoryview, offset: int) -> None:
@@ -141,6 +156,17 @@ def _move(call: Callable[..., int], descriptor: int, block: memoryview, offset: 
     while moved < len(block) and (more := call(descriptor, [block[moved:]], offset + moved)):
         moved += more
     return moved
+
+
+def unlink(path: Path) -> None:
+    """The name goes at once. Freeing a large file's blocks takes long, and is left to a thread."""
+    with suppress(FileNotFoundError):
+        if path.stat().st_size < LINGERING_BYTES:
+            path.unlink()
+            return
+        file = path.open("rb")
+        path.unlink()
+        Thread(target=file.close).start()
 
 
 def sync(path: Path) -> None:

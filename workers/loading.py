@@ -1,15 +1,17 @@
 """The models that a worker keeps in memory."""
 
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from earmark.ml.devices import resolve_device
 from earmark.ml.model import Model
+from earmark.ml.spec import ModelSpec
 from earmark.store.database import Store
-from earmark.store.files import weights_key
+from earmark.store.files import Files, weights_key
 from earmark.store.learning.models import StoredModel, read_model
 
 
@@ -17,6 +19,17 @@ from earmark.store.learning.models import StoredModel, read_model
 class Loaded:
     stored: StoredModel
     model: Model
+
+
+@contextmanager
+def stored_model(files: Files, spec: ModelSpec, device: str) -> Iterator[Model]:
+    """A model on stored weights, each of which is loaded when it is first used in the block."""
+    with ExitStack() as stack:
+
+        def locate(name: str) -> Path:
+            return stack.enter_context(files.local(weights_key(name)))
+
+        yield Model(spec, locate, device=device)
 
 
 class Models:
@@ -36,11 +49,6 @@ class Models:
     def _load(self, model_id: int) -> Loaded:
         with self._store.transaction() as session:
             stored = read_model(session, model_id)
-        with ExitStack() as stack:
-
-            def locate(name: str) -> Path:
-                return stack.enter_context(self._store.files.local(weights_key(name)))
-
-            model = Model(stored.spec, locate, device=self.device)
+        with stored_model(self._store.files, stored.spec, self.device) as model:
             model.warm()
         return Loaded(stored, model)

@@ -1,9 +1,8 @@
 """Scoring stored features with some of a model's detectors."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,9 @@ from earmark.ml.pipeline import Features, encode
 from earmark.ml.segments import segment_count
 from earmark.ml.spec import EncoderSpec, ModelSpec
 from earmark.store.features import read_features, write_features
-from earmark.store.files import weights_key
 from earmark.store.originals import open_original
 from earmark.store.tables.recordings import Content, Recording
+from earmark.workers.loading import stored_model
 from earmark.workers.work import Work
 
 # Short recordings are scored together, until there are this many segments.
@@ -26,15 +25,8 @@ BATCH = 4096
 Tracks = dict[str, NDArray[np.float32]]
 
 
-@contextmanager
-def open_model(work: Work, spec: ModelSpec) -> Iterator[Model]:
-    """A model on stored weights, each of which is loaded when it is first used."""
-    with ExitStack() as stack:
-
-        def locate(name: str) -> Path:
-            return stack.enter_context(work.store.files.local(weights_key(name)))
-
-        yield Model(spec, locate, device=work.device)
+def open_model(work: Work, spec: ModelSpec) -> AbstractContextManager[Model]:
+    return stored_model(work.store.files, spec, work.device)
 
 
 def features_of(
@@ -54,7 +46,9 @@ def features_of(
         with open_original(work.store, content) as path, work.guarded():
             features = encode(path, model, encoder.key, lambda _: work.checkpoint())
     except DecodeError as error:
-        raise DecodeError(f'"{name}" can no longer be decoded: {error}') from error
+        raise DecodeError(
+            f'"{name}" can no longer be decoded: {error} If it is gone for good, delete it.'
+        ) from error
     # Resampling to another rate can move the end across a segment's edge.
     rows = np.arange(segment_count(content.duration_s or 0))
     features = features[np.minimum(rows, len(features) - 1)]

@@ -1,16 +1,15 @@
 """Runs a stored network: with ONNX Runtime on a CPU, which spares the process torch, and with
-torch on any other device."""
+torch, in batches across recordings, on any other device."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earmark.ml.errors import ModelError
+from earmark.ml.networks.batching import Batcher
+from earmark.ml.networks.batching import Network as Network
 from earmark.ml.networks.weights import GRAPH, SCALE, Weights
-
-Network = Callable[..., NDArray[np.float32]]
 
 
 class OnnxNetwork:
@@ -45,6 +44,6 @@ def load_network(weights: Weights, device: str, threads: int) -> Network:
             return OnnxNetwork(weights, threads)
         from earmark.ml.networks.accelerated import TorchNetwork
 
-        return TorchNetwork(weights, device)
+        return Batcher(TorchNetwork(weights, device))
     except Exception as error:  # ONNX Runtime's errors have no base class of their own.
         raise ModelError(f"The {weights.network} network cannot be loaded: {error}") from error

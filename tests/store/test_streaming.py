@@ -9,6 +9,11 @@ import pytest
 from earmark.store import streaming
 
 
+@pytest.fixture(autouse=True)
+def own_blocks(monkeypatch):
+    monkeypatch.setattr(streaming, "_spare_blocks", [])
+
+
 @pytest.mark.parametrize("is_direct", [True, False])
 def test_any_chunks_are_written_exactly(tmp_path, monkeypatch, is_direct):
     control, rng = fcntl.fcntl, np.random.default_rng(0)
@@ -61,3 +66,12 @@ def test_an_uncached_file_reads_like_any_other(tmp_path, monkeypatch, size):
         )
         for at, count in rng.integers(0, [size + 20_000, 30_000], (100, 2)).tolist():
             assert (file.seek(at), file.read(count)) == (at, content[at : at + count])
+
+
+@pytest.mark.parametrize("size", [10, streaming.LINGERING_BYTES])
+def test_an_unlinked_file_is_gone_at_once(tmp_path, size):
+    (tmp_path / "file").touch()
+    os.truncate(tmp_path / "file", size)
+    for _ in range(2):
+        streaming.unlink(tmp_path / "file")
+        assert not any(tmp_path.iterdir())

@@ -111,10 +111,16 @@ def test_a_graceful_stop_hands_the_job_back(shaky):
         wait_for(lambda: "Stopping" in log.read_text(), "the worker to stop")
         shaky.hold.unlink()
         wait_for(lambda: not is_alive(worker) and not is_alive(child), "the worker to end")
-    lines = [json.loads(line) for line in log.read_text().splitlines() if line.startswith("{")]
-    [handed_back] = [line for line in lines if line["message"] == "Put off for 0 s"]
-    attempts = [line["attempt"] for line in lines if line.get("job_id") == handed_back["job_id"]]
-    assert attempts[-2:] == [1, 1]
+
+    def attempts_since():
+        whole = log.read_text().split("\n")[:-1]
+        lines = [json.loads(line) for line in whole if line.startswith("{")]
+        [handed_back] = [line for line in lines if line["message"] == "Put off for 0 s"]
+        since = lines[lines.index(handed_back) :]
+        attempts = [line["attempt"] for line in since if line.get("job_id") == since[0]["job_id"]]
+        return attempts[1:] and attempts
+
+    assert wait_for(attempts_since, "the job's last line") == [1, 1]
 
 
 def test_files_that_crash_or_hang_the_decoder_fail_alone(shaky):

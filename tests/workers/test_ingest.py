@@ -1,6 +1,7 @@
 import errno
 import hashlib
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -139,6 +140,26 @@ def test_a_file_that_breaks_the_pipeline_fails_alone_and_can_be_tried_again(site
     site.work()
     assert set(states(site.get(path)).values()) == {"indexed"}
     site.call("POST", f"{path}/retry", 409)
+
+
+def test_a_card_is_fed_from_several_recordings_at_once(site, monkeypatch):
+    files, meeting = {f"{n}.wav": wav(3 + 4 * n) for n in range(3)}, threading.Barrier(4)
+    expected = {}
+
+    def side_by_side(path, *args, **options):
+        meeting.wait(60)
+        found = analyse(path, *args, **options)
+        expected[path.read_bytes()] = found.scores["music"]
+        return found
+
+    site.add(wav())  # loads the model while the device is still the CPU
+    monkeypatch.setattr(index, "analyse", side_by_side)
+    monkeypatch.setattr(site.runner.models, "device", "cuda")
+    *sounds, junk = site.add(zipped(files | {"junk.mp3": b"?" * 99}), "x.zip")["files"]
+    assert junk["state"] == "failed"
+    for file in sounds:
+        scores = site.get(f"/recordings/{file['recording_id']}/scores")["scores"]["music"]
+        assert scores == pytest.approx(expected[files[file["name"]]], abs=1e-3)
 
 
 def test_an_archive_that_breaks_unpacking_is_kept_and_can_be_tried_again(site, monkeypatch):
