@@ -1,7 +1,8 @@
 """From a file to its scores, in one pass: decode, window and encode, classify and fuse."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
@@ -14,6 +15,8 @@ from earmark.ml.audio.outline import Keep, outlining
 from earmark.ml.audio.source import Samples
 from earmark.ml.encoders.kinds import Encoder
 from earmark.ml.model import Model, Scores
+
+CHUNKS_AHEAD = 16
 
 Features = NDArray[np.float16]
 
@@ -40,14 +43,24 @@ def analyse(
     tracks = {name: bytearray() for name in model.spec.classes}
     for rate, encoders in by_rate.items():
         audio = Audio(path, rate)
-        chunks = outlining(audio, rate, on_outline) if on_outline else audio
-        on_outline = None
+        chunks: Iterable[Samples] = _ahead(iter(audio)) if model.threads > 1 else audio
+        if on_outline:
+            chunks, on_outline = outlining(chunks, rate, on_outline), None
         for key, features in encode_together(chunks, encoders):
             if on_features:
                 on_features(key, features)
             for name, scores in model.score(key, features).items():
                 tracks[name] += scores.data
     return Analysis(audio.info, {name: np.frombuffer(t, np.float32) for name, t in tracks.items()})
+
+
+def _ahead(chunks: Iterator[Samples]) -> Iterator[Samples]:
+    """Decodes in a thread of its own, far enough ahead to go on while a batch is encoded."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = deque(pool.submit(next, chunks, None) for _ in range(CHUNKS_AHEAD))
+        while (chunk := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, chunks, None))
+            yield chunk
 
 
 def encode_together(

@@ -24,6 +24,7 @@ from earmark.ml.audio.frames import (
     without_stray_timestamps,
 )
 from earmark.ml.audio.source import (
+    BLOCK_SAMPLES,
     Block,
     Source,
     check_duration,
@@ -37,7 +38,8 @@ BARE = ("mp3", "aac", "ac3", "eac3")
 # Broadcast streams can be opened at any byte, and their clocks may jump where they were joined.
 BROADCAST = ("mpeg", "mpegts")
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
-MARK_EVERY_S = 4
+MARK_EVERY_S = 3
+CUT_BLOCK_SAMPLES = 1 << 16  # a cut should not decode far past its end
 PREROLL_S = 0.3  # a decoder needs some frames before its output is right
 JITTER_S = 0.04  # timestamps are rounded, and some are a frame off
 MAX_GAP_S = 3600
@@ -70,6 +72,7 @@ class FFmpeg(Source):
         self.marks: list[Mark] = []
         self.known = np.empty((0, 3))  # the marks that indexing left
         self.now_s = 0.0
+        self.block_samples = CUT_BLOCK_SAMPLES if seek_table else BLOCK_SAMPLES
         if seek_table:
             format, track, marks = seek_table.split(b" ", 2)
             self.format, self.track = format.decode(), int(track)
@@ -81,7 +84,7 @@ class FFmpeg(Source):
     def blocks(self, start_s: float = 0) -> Iterator[Block]:
         from_s = max(0, start_s - PREROLL_S)
         frames = self._resume(from_s) if len(self.known) else self._from_start(from_s)
-        return gather(frames, from_s)
+        return gather(frames, from_s, self.block_samples)
 
     def _from_start(self, from_s: float) -> Iterator[Timed]:
         offsets = containers.part_offsets(self.file)
@@ -154,12 +157,15 @@ class FFmpeg(Source):
         return stream
 
     def _play(self, container: InputContainer, stream: AudioStream, mark: Mark) -> Iterator[Timed]:
-        decode = mp3.decode_runs if self.format == "mp3" else decode_each
-        packets = decode(self._packets(container, stream), stream.codec_context)
+        packets, decoder = self._packets(container, stream), stream.codec_context
+        if self.format == "mp3":
+            runs = mp3.decode_runs(packets, decoder, self.block_samples // 2048)
+            return self._by_count(runs, mark)
+        decoded = decode_each(packets, decoder)
         if self.format in BARE:
-            return self._by_count(packets, mark)
+            return self._by_count(decoded, mark)
         tick_s = float(stream.time_base)
-        return self._by_timestamp(without_stray_timestamps(packets, tick_s), mark, tick_s)
+        return self._by_timestamp(without_stray_timestamps(decoded, tick_s), mark, tick_s)
 
     def _packets(self, container: InputContainer, stream: AudioStream) -> Iterator[Packet]:
         for _ in range(MAX_READ_ERRORS):

@@ -10,7 +10,7 @@ from av.audio.fifo import AudioFifo
 from av.audio.frame import AudioFrame
 from av.packet import Packet
 
-from earmark.ml.audio.source import BLOCK_SAMPLES, Block, Samples, as_float, check_layout
+from earmark.ml.audio.source import Block, Samples, as_float, check_layout
 
 # A timestamp this far off is believed only once those of the sound after it have agreed so long.
 SUSPECT_S = 1
@@ -68,14 +68,14 @@ def without_stray_timestamps(packets: Iterable[Decoded], tick_s: float) -> Itera
     yield from held
 
 
-def gather(frames: Iterable[Timed], from_s: float) -> Iterator[Block]:
+def gather(frames: Iterable[Timed], from_s: float, size: int) -> Iterator[Block]:
     """Joins neighbouring frames, as each is too small to be worth a call to numpy."""
     fifo, start_s, rate = AudioFifo(), 0.0, 0
     for time_s, frame in dropwhile(lambda timed: _end_s(*timed) < from_s, frames):
         frame.pts = None
         if count := fifo.samples:
             is_next = -1e-6 < time_s - start_s - count / rate < 1e-6
-            if is_next and count + frame.samples <= BLOCK_SAMPLES:
+            if is_next and count + frame.samples <= size:
                 try:
                     fifo.write(frame)
                     continue
@@ -84,7 +84,7 @@ def gather(frames: Iterable[Timed], from_s: float) -> Iterator[Block]:
             yield _drain(fifo, start_s)
         fifo, start_s, rate = AudioFifo(), time_s, frame.sample_rate
         check_layout(rate, frame.layout.nb_channels)
-        if 2 * frame.samples > BLOCK_SAMPLES:
+        if 2 * frame.samples > size:
             yield Block(time_s, frame_samples(frame), rate)
         else:
             fifo.write(frame)

@@ -15,14 +15,15 @@ from av.packet import Packet
 from earmark.ml.audio.frames import Decoded, Run, decode_each
 
 MAX_FRAME_BYTES = 2881
-RUN_PACKETS = 128
 RESUMES_WITHIN = 8  # frames after damage, of which one is the first that decodes
 
 
-def decode_runs(packets: Iterator[Packet], decoder: AudioCodecContext) -> Iterator[Decoded]:
-    """Whole frames in a row are decoded in one call, and give one long frame."""
+def decode_runs(
+    packets: Iterator[Packet], decoder: AudioCodecContext, count: int
+) -> Iterator[Decoded]:
+    """`count` whole frames in a row are decoded in one call, and give one long frame."""
     before = b""
-    while run := list(islice(packets, RUN_PACKETS)):
+    while run := list(islice(packets, count)):
         data = b"".join(packet for packet in run if packet.size)
         # The first and last packets say how much of the encoder's padding to cut off.
         if before and run[0].pos and not run[-1].has_sidedata("skip_samples") and _whole(run, data):

@@ -2,12 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import numpy as np
+import pytest
 
+from earmark.ml import pipeline
+from earmark.ml.errors import DecodeError
 from earmark.ml.networks.accelerated import TorchNetwork
 from earmark.ml.networks.batching import Batcher
 from earmark.ml.networks.weights import read_weights
-from earmark.ml.pipeline import encode_together
+from earmark.ml.pipeline import analyse, encode_together
 from earmark.ml.spec import STARTER, weight_file
+from tests.support import sounds
 from tests.support.stack import wait_for
 
 
@@ -78,3 +82,16 @@ def test_encoders_share_one_pass_and_keep_in_step():
         rows[key] += len(batch)
         assert abs(encoders["a"].heard - encoders["b"].heard) <= 10
     assert rows == {"a": 100, "b": 100}
+
+
+def test_decoding_in_a_thread_of_its_own_changes_nothing(starter, tmp_path, monkeypatch):
+    path = sounds.write(tmp_path / "a.flac", sounds.melody(30))
+    expected = analyse(path, starter)
+    monkeypatch.setattr(starter, "threads", 2)
+    monkeypatch.setattr(pipeline, "CHUNKS_AHEAD", 2)
+    found = analyse(path, starter)
+    assert found.info == expected.info
+    assert np.array_equal(found.scores["music"], expected.scores["music"])
+    path.write_bytes(b"fLaC and no more")
+    with pytest.raises(DecodeError, match="FLAC"):
+        analyse(path, starter)

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from earmark.ml.audio import mp3, source
+from earmark.ml.audio import ffmpeg, source
 from earmark.ml.audio.clips import read_range
 from earmark.ml.audio.suffixes import is_fault
 from earmark.ml.errors import DecodeError, NotAudioError
@@ -203,9 +203,9 @@ def test_runs_of_mp3_frames_decode_as_single_frames_do(tmp_path, monkeypatch, se
         at = data.index(b"\xff\xfb", rng.randrange(len(data) // 2, len(data) - 2000)) + 4
         data[at : at + 17] = b"\xfe" * 17
     path.write_bytes(data)
-    monkeypatch.setattr(mp3, "RUN_PACKETS", 32)
+    monkeypatch.setattr(ffmpeg, "BLOCK_SAMPLES", 1 << 16)
     found, info = decode(path)
-    monkeypatch.setattr(mp3, "RUN_PACKETS", 1 << 20)
+    monkeypatch.setattr(ffmpeg, "BLOCK_SAMPLES", 1 << 30)
     alone, expected = decode(path)
     np.testing.assert_allclose(found, alone, atol=1e-4)
     assert info.notes == expected.notes
