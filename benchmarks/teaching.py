@@ -28,7 +28,7 @@ from earmark.ml.learning.suggesting import choose
 from earmark.ml.segments import HOP_S, WINDOW_S, segments_about
 from earmark.ml.training.examples import ABSENT, PRESENT, UNKNOWN
 from earmark.ml.training.rehearsal import Rehearsal, rehearsal_file
-from earmark.store.files import weights_key
+from earmark.store.storage.files import weights_key
 from tests.support.site import Site
 from tests.support.stack import Services
 

@@ -23,11 +23,11 @@ from earmark.ml.pipeline import encode
 from earmark.ml.segments import segment_count
 from earmark.ml.spec import STARTER
 from earmark.store.database import Store
-from earmark.store.files import features_key
 from earmark.store.learning.models import active_model_id, read_model
 from earmark.store.recordings import ensure_collection
 from earmark.store.search.codes import codes_key, rotate
 from earmark.store.search.nearest import unit
+from earmark.store.storage.files import features_key
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.scores import SCALE
 

@@ -17,10 +17,10 @@ from earmark.ml.audio.timeline import Timeline
 from earmark.server.api import PREFIX, store
 from earmark.store.database import Store
 from earmark.store.errors import UnavailableError
-from earmark.store.originals import open_original
 from earmark.store.recordings import get_recording
 from earmark.store.search.hits import Hit, Search
 from earmark.store.search.sources import Source, read_sources
+from earmark.store.storage.originals import open_original
 
 MAX_WAV_BYTES = 2**32 - 1
 # Those that hold more than 16 bits, or may.

@@ -15,7 +15,7 @@ from earmark.ml.errors import DecodeError, EarmarkError
 from earmark.server.api import Schema
 from earmark.store.database import is_collision
 from earmark.store.errors import ConflictError, NotFoundError, UnavailableError
-from earmark.store.files import is_disk_full
+from earmark.store.storage.files import is_disk_full
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES = {NotFoundError: 404, ConflictError: 409, DecodeError: 422, UnavailableError: 503}

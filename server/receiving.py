@@ -10,8 +10,8 @@ from flask import request
 from werkzeug.exceptions import BadRequest, ClientDisconnected, RequestEntityTooLarge
 from werkzeug.sansio.multipart import Data, Epilogue, Event, Field, File, MultipartDecoder, NeedData
 
-from earmark.store.files import BUFFER_BYTES, Files
-from earmark.store.streaming import write_through
+from earmark.store.storage.files import BUFFER_BYTES, Files
+from earmark.store.storage.streaming import write_through
 
 FORM = "multipart/form-data"
 FILE_TYPES = ("application/octet-stream", FORM)

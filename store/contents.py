@@ -9,9 +9,9 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from earmark.store.database import Lock, among, lock
-from earmark.store.files import Files, features_key, original_key, overview_key, peaks_key
 from earmark.store.jobs import NewJob, enqueue
 from earmark.store.search.codes import codes_key
+from earmark.store.storage.files import Files, features_key, original_key, overview_key, peaks_key
 from earmark.store.tables.models import Encoder
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import UploadFile

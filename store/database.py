@@ -24,9 +24,9 @@ from sqlalchemy.orm.exc import StaleDataError
 
 from earmark.ml.errors import EarmarkError
 from earmark.store.broker import Broker
-from earmark.store.files import open_files
 from earmark.store.settings import Settings
-from earmark.store.streaming import keep_freed_memory
+from earmark.store.storage.files import open_files
+from earmark.store.storage.streaming import keep_freed_memory
 
 QUERY_TIMEOUT_S = 30
 COLLISIONS = DeadlockDetected, ForeignKeyViolation, NoResultFound, StaleDataError, UniqueViolation

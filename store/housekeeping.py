@@ -8,13 +8,13 @@ from sqlalchemy.orm import Session
 from earmark.store.contents import drop_unused, lock_contents
 from earmark.store.database import among
 from earmark.store.errors import ConflictError, LabelsAtStakeError, NotFoundError
-from earmark.store.ingest import recording_time
 from earmark.store.recordings import ensure_collection, get_recording
-from earmark.store.steering import forget
 from earmark.store.tables.labels import Label
 from earmark.store.tables.recordings import Collection, Content, Recording
 from earmark.store.tables.uploads import Upload
 from earmark.store.tables.watching import WatchedFolder
+from earmark.store.uploading.ingest import recording_time
+from earmark.store.uploading.steering import forget
 
 
 def rename_recording(recording: Recording, name: str) -> None:

@@ -10,11 +10,11 @@ from typing import Self
 from sqlalchemy.orm import Session
 
 from earmark.formats.table import MAX_BYTES
-from earmark.store import ingest
 from earmark.store.contents import erase_later
-from earmark.store.ingest import Arrival, Attachment, Found, Reject
 from earmark.store.jobs import Claim, LeaseLostError
 from earmark.store.tables.uploads import Upload
+from earmark.store.uploading import ingest
+from earmark.store.uploading.ingest import Arrival, Attachment, Found, Reject
 from earmark.workers.work import Work
 
 BATCH_FILES = 4 * ingest.JOB_FILES

@@ -11,8 +11,8 @@ from earmark.ml.devices import resolve_device
 from earmark.ml.model import Model
 from earmark.ml.spec import ModelSpec
 from earmark.store.database import Store
-from earmark.store.files import Files, weights_key
 from earmark.store.learning.models import StoredModel, read_model
+from earmark.store.storage.files import Files, weights_key
 
 
 @dataclass(frozen=True)

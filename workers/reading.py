@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from earmark.store.files import BUFFER_BYTES
+from earmark.store.storage.files import BUFFER_BYTES
 from earmark.workers.work import Work
 
 

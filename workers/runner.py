@@ -17,9 +17,9 @@ from earmark.store import jobs, logs
 from earmark.store.database import Store
 from earmark.store.discovery import import_all
 from earmark.store.errors import UnavailableError
-from earmark.store.files import is_disk_full
 from earmark.store.jobs import MAX_ATTEMPTS, Claim, LeaseLostError, NewJob, Priority
 from earmark.store.learning.models import active_model_id
+from earmark.store.storage.files import is_disk_full
 from earmark.store.tables.jobs import Job
 from earmark.workers.guard import Guard
 from earmark.workers.loading import Models

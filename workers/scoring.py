@@ -13,8 +13,8 @@ from earmark.ml.model import Model
 from earmark.ml.pipeline import Features, encode
 from earmark.ml.segments import segment_count
 from earmark.ml.spec import EncoderSpec, ModelSpec
-from earmark.store.features import read_features, write_features
-from earmark.store.originals import open_original
+from earmark.store.storage.features import read_features, write_features
+from earmark.store.storage.originals import open_original
 from earmark.store.tables.recordings import Content, Recording
 from earmark.workers.loading import stored_model
 from earmark.workers.work import Work

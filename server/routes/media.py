@@ -13,10 +13,10 @@ from earmark.ml.audio.timeline import Timeline
 from earmark.ml.errors import EarmarkError
 from earmark.ml.segments import PEAKS_PER_S
 from earmark.server.api import Schema, route, store
-from earmark.store.features import read_peaks
-from earmark.store.files import overview_key
-from earmark.store.originals import open_original
 from earmark.store.recordings import get_recording
+from earmark.store.storage.features import read_peaks
+from earmark.store.storage.files import overview_key
+from earmark.store.storage.originals import open_original
 from earmark.store.tables.recordings import Content
 
 MAX_CLIP_S = 3600

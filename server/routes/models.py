@@ -15,9 +15,9 @@ from earmark.ml.spec import Quality
 from earmark.server.api import Schema, route, store
 from earmark.server.paging import Page, PageQuery
 from earmark.server.receiving import FILE_TYPES, receive
-from earmark.store.files import weights_key
 from earmark.store.learning import models
 from earmark.store.learning.activation import request_activation, rescoring_progress
+from earmark.store.storage.files import weights_key
 from earmark.store.tables.models import ActiveModel, Model, ModelClass, Origin
 
 ZIP = "application/zip"

@@ -11,9 +11,9 @@ from earmark.server import auth
 from earmark.server.api import PREFIX, route, store
 from earmark.server.receiving import body
 from earmark.server.routes.uploads import UploadOptions
-from earmark.store import transfers
 from earmark.store.tables.transfers import Transfer
-from earmark.store.uploads import MAX_UPLOAD_BYTES
+from earmark.store.uploading import transfers
+from earmark.store.uploading.uploads import MAX_UPLOAD_BYTES
 
 VERSION = "1.0.0"
 PIECE_TYPE = "application/offset+octet-stream"

@@ -11,8 +11,8 @@ from earmark.server import auth
 from earmark.server.api import Name, Schema, route, store
 from earmark.server.paging import Page, PageQuery
 from earmark.server.receiving import FILE_TYPES, receive
-from earmark.store import steering, uploads
 from earmark.store.tables.uploads import FileState, Upload, UploadState
+from earmark.store.uploading import steering, uploads
 
 FILES_SHOWN = 1000
 

@@ -12,7 +12,6 @@ from earmark.ml.learning.places import Labelled
 from earmark.ml.learning.report import ClassReport, LabelCounts
 from earmark.ml.spec import RunSpec
 from earmark.store.classes import active_members, all_classes, label_counts
-from earmark.store.files import Files
 from earmark.store.learning.activation import inherit_classes, request_activation
 from earmark.store.learning.examples import labelled_segments
 from earmark.store.learning.models import (
@@ -22,6 +21,7 @@ from earmark.store.learning.models import (
     teaching_encoder,
 )
 from earmark.store.learning.trainings import end_training, label_fingerprints
+from earmark.store.storage.files import Files
 from earmark.store.tables.models import Detector, Encoder, Model, ModelClass, SoundClass
 from earmark.store.tables.trainings import Training
 

@@ -28,8 +28,8 @@ from earmark.ml.training.rehearsal import Rehearsal, read_rehearsal, rehearsal_f
 from earmark.store.classes import ensure_class
 from earmark.store.database import Lock, Store, lock
 from earmark.store.errors import ConflictError, NotFoundError
-from earmark.store.files import Files, weights_key
 from earmark.store.learning.activation import locked_pointer, prune_later, request_activation
+from earmark.store.storage.files import Files, weights_key
 from earmark.store.tables.models import (
     ActiveModel,
     Detector,

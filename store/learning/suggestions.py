@@ -16,11 +16,11 @@ from earmark.ml.learning.whitening import Whitening
 from earmark.store.classes import active_members
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError
-from earmark.store.features import read_features
 from earmark.store.learning.examples import contents_at, gather_features, labelled_segments
 from earmark.store.learning.models import encoder_spec, read_rehearsal_of, teaching_encoder
 from earmark.store.search.filters import Filters
 from earmark.store.search.nearest import Scanner
+from earmark.store.storage.features import read_features
 from earmark.store.tables.labels import Verdict
 from earmark.store.tables.models import Encoder, SoundClass
 from earmark.store.tables.recordings import Content, Recording

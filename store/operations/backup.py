@@ -19,8 +19,8 @@ from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import Lock, Store, lock
-from earmark.store.files import BUFFER_BYTES, Entry, Files, Folder
 from earmark.store.operations.checking import Inventory, take_inventory
+from earmark.store.storage.files import BUFFER_BYTES, Entry, Files, Folder
 from earmark.store.tables.base import Base
 from earmark.store.tables.models import Model
 

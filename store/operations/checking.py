@@ -15,10 +15,10 @@ from earmark.ml.segments import segment_count
 from earmark.ml.spec import weight_file
 from earmark.store.contents import ERASE
 from earmark.store.database import Store
-from earmark.store.features import HALF
-from earmark.store.files import Entry, features_key, original_key, peaks_key, weights_key
 from earmark.store.learning.models import active_model_id, needed_runs, read_model
-from earmark.store.streaming import Uncached
+from earmark.store.storage.features import HALF
+from earmark.store.storage.files import Entry, features_key, original_key, peaks_key, weights_key
+from earmark.store.storage.streaming import Uncached
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.models import Encoder
 from earmark.store.tables.recordings import Content, Recording

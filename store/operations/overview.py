@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from sqlalchemy import and_, func, select
 from sqlalchemy.orm import Session
 
-from earmark.store.files import Files
 from earmark.store.jobs import live_workers
+from earmark.store.storage.files import Files
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import UploadFile

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.store.features import HALF
-from earmark.store.files import Files, features_key
+from earmark.store.storage.features import HALF
+from earmark.store.storage.files import Files, features_key
 
 BITS = 768
 WORDS = BITS // 64

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from earmark.store.files import Folder
+from earmark.store.storage.files import Folder
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,6 @@ from sqlalchemy.orm import Session
 from earmark.ml.segments import HOP_S, WINDOW_S
 from earmark.store.database import Store, among
 from earmark.store.errors import UnavailableError
-from earmark.store.features import HALF
-from earmark.store.files import features_key
 from earmark.store.search.catalogue import Catalogue, Ints, Shard, open_catalogue
 from earmark.store.search.codes import (
     BITS,
@@ -33,6 +31,8 @@ from earmark.store.search.codes import (
 )
 from earmark.store.search.filters import Filters
 from earmark.store.search.tracks import Deadline
+from earmark.store.storage.features import HALF
+from earmark.store.storage.files import features_key
 from earmark.store.tables.models import Encoder
 from earmark.store.tables.recordings import Content
 

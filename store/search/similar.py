@@ -13,11 +13,11 @@ from earmark.ml.errors import EarmarkError
 from earmark.ml.segments import HOP_S, WINDOW_S, segment_count, segments_about
 from earmark.ml.spec import EncoderSpec
 from earmark.store.database import Store
-from earmark.store.features import read_features
 from earmark.store.recordings import get_recording
 from earmark.store.search.filters import Filters
 from earmark.store.search.nearest import Scanner, Span, Vectors, unit
 from earmark.store.search.sources import Source, read_sources
+from earmark.store.storage.features import read_features
 from earmark.store.tables.models import ActiveModel, Detector, Encoder, ModelClass, Run
 
 CANDIDATES = 1000

@@ -15,7 +15,6 @@ from sqlalchemy.orm import Session
 
 from earmark.store.database import Store
 from earmark.store.errors import UnavailableError
-from earmark.store.ingest import INDEX
 from earmark.store.search.catalogue import Catalogue, Shard, open_catalogue
 from earmark.store.search.mirror import Mirror
 from earmark.store.search.nearest import shard_codes
@@ -25,6 +24,7 @@ from earmark.store.search.tracks import Tracks, UnscoredError, shard_scores
 from earmark.store.search.vocabulary import read_vocabulary
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.models import ActiveModel
+from earmark.store.uploading.ingest import INDEX
 
 PAUSE_S = 1
 PAUSE_AFTER_ERROR_S = 30

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from earmark.store.database import among
-from earmark.store.files import Entry
+from earmark.store.storage.files import Entry
 from earmark.store.tables.watching import Presence, WatchedFile
 
 _INSERT = insert(WatchedFile)

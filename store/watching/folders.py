@@ -21,11 +21,11 @@ from sqlalchemy.orm import Session
 from earmark.store.errors import ConflictError, NotFoundError
 from earmark.store.housekeeping import delete_recordings
 from earmark.store.jobs import NewJob, enqueue
-from earmark.store.steering import forget
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import Upload
 from earmark.store.tables.watching import WatchedFile, WatchedFolder
+from earmark.store.uploading.steering import forget
 
 SCAN = "scan"
 

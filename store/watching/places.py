@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from earmark.ml.errors import EarmarkError
 from earmark.store.errors import UnavailableError
-from earmark.store.files import S3, Entry
 from earmark.store.settings import Settings
+from earmark.store.storage.files import S3, Entry
 from earmark.store.tables.watching import WatchedFolder
 
 # What a NAS or an operating system keeps for itself, besides names that start with a dot.
@@ -86,7 +86,7 @@ class BucketPlace:
     """A listing either succeeds or fails as a whole, so nothing is in doubt."""
 
     def __init__(self, url: str, settings: Settings) -> None:
-        from earmark.store.bucket import Bucket
+        from earmark.store.storage.bucket import Bucket
 
         self.doubtful: set[str] = set()
         self.unreadable: list[str] = []

@@ -8,10 +8,10 @@ from sqlalchemy import exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from earmark.store.contents import drop_unused, lock_contents
-from earmark.store.features import read_peaks
-from earmark.store.files import Files
 from earmark.store.labels.changes import copy_labels
-from earmark.store.originals import OUT_OF_REACH
+from earmark.store.storage.features import read_peaks
+from earmark.store.storage.files import Files
+from earmark.store.storage.originals import OUT_OF_REACH
 from earmark.store.tables.labels import Label
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import UploadFile

@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from earmark.cli.main import main
-from earmark.store.files import original_key
 from earmark.store.operations import backup
+from earmark.store.storage.files import original_key
 from tests.support.installation import Installation, states, wav
 from tests.support.stack import Stack
 

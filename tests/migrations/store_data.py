@@ -8,8 +8,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from earmark.store.files import weights_key
 from earmark.store.operations.backup import FILES, back_up, read_manifest
+from earmark.store.storage.files import weights_key
 from tests.support import sounds
 from tests.support.accounts import PASSWORD
 from tests.support.installation import Installation, wav, zipped

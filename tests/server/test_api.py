@@ -13,9 +13,9 @@ from schemathesis import GenerationMode
 from earmark.server.app import create_app
 from earmark.server.paging import encode_cursor
 from earmark.server.routes import similar
-from earmark.store import uploads
 from earmark.store.search import clips
 from earmark.store.settings import Settings
+from earmark.store.uploading import uploads
 from tests.support import sounds
 from tests.support.installation import Installation, wav, zipped
 

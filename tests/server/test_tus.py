@@ -8,7 +8,7 @@ import pytest
 from earmark.store.errors import ConflictError
 from earmark.store.tables.transfers import Transfer
 from earmark.store.tables.uploads import Upload
-from earmark.store.transfers import append, begin, settle
+from earmark.store.uploading.transfers import append, begin, settle
 from tests.support.accounts import bearer, migrated_app
 
 PIECE = "application/offset+octet-stream"
@@ -110,7 +110,7 @@ def test_a_bad_beginning_is_refused(client, headers, status):
 
 
 def test_a_file_that_would_not_fit_is_refused_before_it_is_sent(client, monkeypatch):
-    monkeypatch.setattr("earmark.store.files.RESERVE_BYTES", 1 << 60)
+    monkeypatch.setattr("earmark.store.storage.files.RESERVE_BYTES", 1 << 60)
     assert create(client, 10).status_code == 507
 
 
@@ -125,7 +125,7 @@ def test_cancelling_frees_the_disk(client, store):
 
 def test_an_abandoned_transfer_expires(client, store, monkeypatch):
     location = create(client, 10).location
-    monkeypatch.setattr("earmark.store.files.DRAFT_LIFETIME_S", -1)
+    monkeypatch.setattr("earmark.store.storage.files.DRAFT_LIFETIME_S", -1)
     store.files.tidy()
     assert client.head(location).status_code == 404
     assert patch(client, location, 0, b"0123").status_code == 404

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from earmark.store import streaming
+from earmark.store.storage import streaming
 
 
 @pytest.fixture(autouse=True)

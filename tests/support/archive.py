@@ -12,10 +12,10 @@ from earmark.migrations.upgrade import migrate
 from earmark.ml.segments import segment_count, segments_about
 from earmark.server.app import create_app
 from earmark.store.classes import fold
-from earmark.store.features import write_features
 from earmark.store.recordings import ensure_collection
 from earmark.store.scores import write_tracks
 from earmark.store.settings import Settings
+from earmark.store.storage.features import write_features
 from earmark.store.tables import models
 from earmark.store.tables.recordings import Content, Recording
 from tests.support.accounts import bearer

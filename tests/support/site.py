@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from earmark.ml.segments import HOP_S
-from earmark.store.features import write_features
 from earmark.store.learning.models import active_model_id, read_rehearsal_of
 from earmark.store.recordings import ensure_collection
 from earmark.store.scores import write_tracks
+from earmark.store.storage.features import write_features
 from earmark.store.tables.recordings import Content, Recording
 from tests.support.installation import Installation
 

@@ -13,9 +13,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 from click.testing import CliRunner
 
 from earmark.cli.main import main
-from earmark.store import bucket
 from earmark.store.errors import UnavailableError
-from earmark.store.files import peaks_key
+from earmark.store.storage import bucket
+from earmark.store.storage.files import peaks_key
 from tests.support import sounds
 from tests.support.installation import Installation, states, wav, zipped
 from tests.support.stack import clean_env, free_port, wait_for

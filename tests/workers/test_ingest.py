@@ -14,9 +14,10 @@ from earmark.ml.errors import ModelError
 from earmark.ml.model import Model
 from earmark.ml.pipeline import analyse
 from earmark.ml.spec import STARTER
-from earmark.store import housekeeping, ingest
-from earmark.store.files import original_key
+from earmark.store import housekeeping
 from earmark.store.jobs import MAX_ATTEMPTS
+from earmark.store.storage.files import original_key
+from earmark.store.uploading import ingest
 from earmark.workers import intake
 from earmark.workers.jobs import index
 from tests.support import sounds

@@ -4,9 +4,10 @@ import logging
 import pytest
 
 from earmark.ml.errors import EarmarkError
-from earmark.store import ingest, jobs, uploads
+from earmark.store import jobs
 from earmark.store.jobs import LeaseLostError, NewJob, Priority
 from earmark.store.logs import JsonFormatter
+from earmark.store.uploading import ingest, uploads
 from earmark.workers import work as working
 from earmark.workers.registry import KINDS, job
 from tests.support.installation import wav, zipped

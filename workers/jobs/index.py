@@ -15,18 +15,18 @@ from earmark.ml.errors import DecodeError, ModelError
 from earmark.ml.model import Model
 from earmark.ml.pipeline import Analysis, Features, analyse
 from earmark.ml.segments import HOP_S
-from earmark.store import ingest
 from earmark.store.contents import erase_later, lock_contents
 from earmark.store.errors import UnavailableError
-from earmark.store.features import HALF
-from earmark.store.files import features_key, overview_key, peaks_key
 from earmark.store.jobs import Claim, LeaseLostError, NewJob, enqueue
 from earmark.store.learning.models import active_model_id, pin_active_model
-from earmark.store.originals import open_original
 from earmark.store.scores import write_tracks
 from earmark.store.search.codes import codes_key, sign_codes
-from earmark.store.streaming import Uncached
+from earmark.store.storage.features import HALF
+from earmark.store.storage.files import features_key, overview_key, peaks_key
+from earmark.store.storage.originals import open_original
+from earmark.store.storage.streaming import Uncached
 from earmark.store.tables.recordings import Content
+from earmark.store.uploading import ingest
 from earmark.workers.loading import Loaded
 from earmark.workers.registry import job
 from earmark.workers.work import Work

@@ -13,11 +13,11 @@ from earmark.formats.labels.reading import NoLabelsError, read_labels
 from earmark.ml.errors import EarmarkError
 from earmark.ml.learning.marks import Mark, NamedLabel
 from earmark.ml.learning.names import ClassNameError, clean_name
-from earmark.store.ingest import LABEL_UPLOAD
 from earmark.store.jobs import Claim
 from earmark.store.labels.imports import import_named, named_recordings
 from earmark.store.tables.recordings import Recording
 from earmark.store.tables.uploads import Upload, UploadFile
+from earmark.store.uploading.ingest import LABEL_UPLOAD
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 

@@ -17,13 +17,13 @@ from earmark.ml.learning.evidence import Bank, all_places, plan_lessons, recall_
 from earmark.ml.learning.gate import Ruling, rule
 from earmark.ml.networks.weights import Weights, read_weights
 from earmark.ml.spec import ModelSpec, RunSpec, weight_file
-from earmark.store.files import weights_key
 from earmark.store.jobs import Claim
 from earmark.store.learning.activation import locked_pointer
 from earmark.store.learning.candidates import Result, Subject, changed_subjects, record_results
 from earmark.store.learning.examples import contents_at, gather_features, stored_scores
 from earmark.store.learning.models import encoder_spec, put_weights, read_rehearsal_of
 from earmark.store.learning.trainings import TRAIN, end_training, get_training, start_next
+from earmark.store.storage.files import weights_key
 from earmark.store.tables.trainings import Training
 from earmark.workers.registry import job
 from earmark.workers.scoring import features_of, open_model

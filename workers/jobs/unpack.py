@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 from earmark.formats import archives
 from earmark.formats.archives import ArchiveError, Member
 from earmark.formats.labels.reading import is_label_file
-from earmark.store import ingest
-from earmark.store.ingest import Arrival, Found, Reject
 from earmark.store.jobs import Claim
-from earmark.store.streaming import Uncached, write_through
+from earmark.store.storage.streaming import Uncached, write_through
 from earmark.store.tables.uploads import Upload
-from earmark.store.uploads import UNPACK
+from earmark.store.uploading import ingest
+from earmark.store.uploading.ingest import Arrival, Found, Reject
+from earmark.store.uploading.uploads import UNPACK
 from earmark.workers.intake import Intake, attach, close
 from earmark.workers.reading import read, sha256, watched
 from earmark.workers.registry import job

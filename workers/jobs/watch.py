@@ -11,15 +11,15 @@ from earmark.formats.archives.member import clean_name
 from earmark.formats.labels.names import sheets_beside
 from earmark.formats.labels.reading import is_label_file
 from earmark.ml.audio.suffixes import has_media_suffix
-from earmark.store import ingest
 from earmark.store.errors import UnavailableError
-from earmark.store.files import Entry, is_disk_full
-from earmark.store.ingest import Arrival, Found, Reject
 from earmark.store.jobs import Claim, NewJob, Priority, enqueue
-from earmark.store.originals import OUT_OF_REACH, open_unchanged
+from earmark.store.storage.files import Entry, is_disk_full
+from earmark.store.storage.originals import OUT_OF_REACH, open_unchanged
 from earmark.store.tables.uploads import Upload
 from earmark.store.tables.watching import WatchedFolder
-from earmark.store.uploads import place_in_queue
+from earmark.store.uploading import ingest
+from earmark.store.uploading.ingest import Arrival, Found, Reject
+from earmark.store.uploading.uploads import place_in_queue
 from earmark.store.watching import changes, folders
 from earmark.store.watching.places import Place, place_of
 from earmark.store.watching.reconcile import reconcile

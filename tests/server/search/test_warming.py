@@ -1,12 +1,12 @@
 import numpy as np
 from sqlalchemy import delete, update
 
-from earmark.store.ingest import INDEX
 from earmark.store.jobs import NewJob, enqueue
 from earmark.store.search import warming
 from earmark.store.search.warming import Warmer
 from earmark.store.tables.models import ActiveModel
 from earmark.store.tables.scores import Track
+from earmark.store.uploading.ingest import INDEX
 from tests.support.archive import CLASSES, SIZE
 from tests.support.sounds import noise, write
 from tests.support.stack import wait_for

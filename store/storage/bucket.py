@@ -17,7 +17,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from earmark.store.errors import UnavailableError
-from earmark.store.files import Entry, Folder
+from earmark.store.storage.files import Entry, Folder
 
 CACHE_BYTES = 10 << 30
 CACHE_LIFETIME_S = 3600

@@ -16,7 +16,7 @@ from psycopg.errors import DiskFull
 from earmark.ml.errors import EarmarkError
 from earmark.store.errors import UnavailableError
 from earmark.store.settings import Settings
-from earmark.store.streaming import sync, unlink
+from earmark.store.storage.streaming import sync, unlink
 
 S3 = "s3://"
 BUFFER_BYTES = 1 << 20
@@ -158,7 +158,7 @@ class Folder:
 
 def open_files(settings: Settings) -> Files:
     if settings.storage_url.startswith(S3):
-        from earmark.store.bucket import Bucket  # boto3 is slow to import
+        from earmark.store.storage.bucket import Bucket  # boto3 is slow to import
 
         return Bucket(settings.storage_url, settings.scratch_folder)
     if "://" in settings.storage_url and not settings.storage_url.startswith("file://"):

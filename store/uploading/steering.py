@@ -7,12 +7,12 @@ from sqlalchemy.orm import Session
 
 from earmark.store.contents import drop_unused, lock_contents
 from earmark.store.errors import ConflictError
-from earmark.store.ingest import close_upload, index_jobs, queue_labels
 from earmark.store.jobs import enqueue, wake_after_commit
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.uploads import Upload, UploadFile
-from earmark.store.uploads import place_in_queue, unpack_job
+from earmark.store.uploading.ingest import close_upload, index_jobs, queue_labels
+from earmark.store.uploading.uploads import place_in_queue, unpack_job
 
 CANCELLED = "Indexing was cancelled."
 

@@ -14,8 +14,8 @@ from earmark.ml.audio.suffixes import is_fault
 from earmark.ml.errors import DecodeError
 from earmark.store.contents import drop_unused, erase_later, lock_contents
 from earmark.store.errors import UnavailableError
-from earmark.store.files import Files, original_key
 from earmark.store.jobs import Claim, NewJob, enqueue
+from earmark.store.storage.files import Files, original_key
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import Upload, UploadFile
 

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from earmark.ml.errors import DecodeError
 from earmark.store.database import Store
 from earmark.store.errors import NotFoundError
-from earmark.store.files import Entry, is_disk_full, original_key
+from earmark.store.storage.files import Entry, is_disk_full, original_key
 from earmark.store.tables.recordings import Content
 from earmark.store.tables.watching import WatchedFile, WatchedFolder
 from earmark.store.watching.places import Place, place_of

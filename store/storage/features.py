@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.ml.spec import EncoderSpec
-from earmark.store.files import Files, features_key, peaks_key
+from earmark.store.storage.files import Files, features_key, peaks_key
 
 HALF = np.dtype("<f2")
 

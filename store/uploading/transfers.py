@@ -13,9 +13,9 @@ from sqlalchemy import delete, func
 
 from earmark.store.database import Store
 from earmark.store.errors import ConflictError, NotFoundError
-from earmark.store.streaming import write_directly, write_in_blocks
+from earmark.store.storage.streaming import write_directly, write_in_blocks
 from earmark.store.tables.transfers import Transfer
-from earmark.store.uploads import create_upload
+from earmark.store.uploading.uploads import create_upload
 
 # An idle transfer's draft goes much sooner, with the file store's other drafts.
 LIFETIME = timedelta(days=30)

@@ -1,0 +1,1 @@
+"""The file store, in a folder or a bucket, and the originals and features that it holds."""
