@@ -17,12 +17,13 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from earmark.store.errors import UnavailableError
-from earmark.store.storage.files import Entry, Folder
+from earmark.store.storage.files import DRAFT_LIFETIME_S, Entry, Folder
 
 CACHE_BYTES = 10 << 30
 CACHE_LIFETIME_S = 3600
 EVICTION_INTERVAL_S = 5
 THREADS = 8
+LARGE_FILES = ("uploads/", "originals/", "features/", "overviews/", "peaks/", "weights/")
 
 
 class Bucket:
@@ -108,6 +109,20 @@ class Bucket:
     def tidy(self) -> None:
         self._scratch.tidy()
         self._evict()
+        with suppress(UnavailableError, FileNotFoundError):  # the credentials may not allow it
+            for folder in LARGE_FILES:
+                self._abort_unfinished(folder)
+
+    def _abort_unfinished(self, folder: str) -> None:
+        """The parts that a killed process had sent are billed until their upload is aborted."""
+        before_ns = (time.time() - DRAFT_LIFETIME_S) * 1e9
+        with self._calling(folder) as s3:
+            listing = s3.list_multipart_uploads(Bucket=self._bucket, Prefix=self._prefix + folder)
+            for each in listing.get("Uploads", []):
+                upload = {"Bucket": self._bucket, "Key": each["Key"], "UploadId": each["UploadId"]}
+                parts = s3.list_parts(**upload).get("Parts", [])
+                if parts and max(map(_nanoseconds, parts)) < before_ns:
+                    s3.abort_multipart_upload(**upload)
 
     def _object(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}

@@ -146,6 +146,22 @@ def test_the_cache_is_bounded_and_spares_a_file_in_use(s3, tmp_path, monkeypatch
     assert files.read("b", 6, 2) == b"bb"
 
 
+def test_our_abandoned_multipart_uploads_are_aborted(s3, tmp_path, monkeypatch):
+    def unfinished():
+        return {each["Key"] for each in s3.list_multipart_uploads(Bucket="earmark")["Uploads"]}
+
+    files = bucket.Bucket("s3://earmark/ours", tmp_path)
+    for key in "ours/uploads/a", "ours/theirs/b":
+        where = {"Bucket": "earmark", "Key": key}
+        begun = s3.create_multipart_upload(**where)
+        s3.upload_part(**where, UploadId=begun["UploadId"], PartNumber=1, Body=b"part")
+    files.tidy()
+    assert unfinished() == {"ours/uploads/a", "ours/theirs/b"}
+    monkeypatch.setattr(bucket, "DRAFT_LIFETIME_S", -60)
+    files.tidy()
+    assert unfinished() == {"ours/theirs/b"}
+
+
 def test_a_bucket_that_is_not_there_is_an_outage(s3, tmp_path):
     with pytest.raises(UnavailableError, match="s3://absent"):
         list(bucket.Bucket("s3://absent", tmp_path).entries())
