@@ -24,33 +24,38 @@ from earmark.store.operations import backup as backups
 from earmark.store.operations import checking
 
 TOKEN = "token"
-FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("folder", type=FOLDER)
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @options.storage
 def backup(folder: Path) -> None:
     """Back up the database and the file store into FOLDER, while the server runs or not.
 
-    Given an earlier backup, it copies only what is new. Watched folders are not copied."""
+    Given an earlier backup, it copies only what is new, and keeps what has been deleted since.
+    Watched folders are not copied."""
     with _opened() as store, _progress("Copying") as advance:
         if folder.resolve().is_relative_to(store.settings.files_folder.resolve()):
             raise EarmarkError(f"{folder} is inside the file store. Name a folder elsewhere.")
-        lost = backups.back_up(store, folder, advance)
+        outcome = backups.back_up(store, folder, advance)
         if store.settings.token_file.exists():
             shutil.copy(store.settings.token_file, folder / TOKEN)
     click.echo(f"Backed up to {folder}.")
-    if lost:
+    if outcome.kept:
+        click.echo(f"What has been deleted or relabelled since the last one is in {outcome.kept}.")
+    if lost := outcome.lost:
         raise EarmarkError(f"The backup lacks {counted(len(lost), 'file')}. Run `earmark check`.")
 
 
 @click.command()
-@click.argument("folder", type=FOLDER)
+@click.argument("path", type=click.Path(path_type=Path))
 @options.storage
-def restore(folder: Path) -> None:
-    """Restore the backup in FOLDER into a new data folder, or an empty database."""
-    manifest = backups.read_manifest(folder)
+def restore(path: Path) -> None:
+    """Restore a backup into a new data folder, or an empty database.
+
+    PATH is the backup's folder or, for an earlier state, one of the database-TIME.zip in it."""
+    database = path if path.is_file() else path / backups.DATABASE
+    manifest, folder = backups.read_manifest(database), database.parent
     with _opened(may_create=True) as store, _progress("Copying") as advance:
         # One transaction, so that an interrupted restore leaves nothing and can be repeated.
         with store.transaction() as session:
@@ -60,14 +65,14 @@ def restore(folder: Path) -> None:
                     "Give a new folder as --data, or an empty database."
                 )
             migrate_within(session, manifest.revision)
-            backups.restore_rows(session, folder, manifest)
+            backups.restore_rows(session, database, manifest)
             backups.restore_files(store.files, folder, manifest, advance)
         upgrade(store.settings)
         if (folder / TOKEN).exists():
             store.settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
             store.settings.token_file.touch(mode=0o600)
             shutil.copyfile(folder / TOKEN, store.settings.token_file)
-    click.echo(f"Restored {folder}. Start the server with `earmark up`.")
+    click.echo(f"Restored {path}. Start the server with `earmark up`.")
 
 
 @click.command()

@@ -1,5 +1,8 @@
 """A backup is a folder: `database.zip` holds each table in COPY's text form, and `files/` the
-file store. It needs no PostgreSQL program, and so does not depend on the server's version."""
+file store. It needs no PostgreSQL program, and so does not depend on the server's version.
+
+An earlier `database-TIME.zip` stays, with its files, if it holds an original or a label that its
+successor lacks: a backup must outlive a deletion by mistake."""
 
 import io
 import shutil
@@ -7,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -20,11 +24,12 @@ from sqlalchemy.schema import AddConstraint, DropConstraint
 from earmark.ml.errors import EarmarkError
 from earmark.store.database import Lock, Store, lock
 from earmark.store.operations.checking import Inventory, take_inventory
-from earmark.store.storage.files import BUFFER_BYTES, Entry, Files, Folder
+from earmark.store.storage.files import BUFFER_BYTES, Entry, Files, Folder, original_key
 from earmark.store.tables.base import Base
 from earmark.store.tables.models import Model
 
 DATABASE = "database.zip"
+EARLIER = "database-*.zip"
 MANIFEST = "backup.json"
 FILES = "files"
 # Files are made durable together. Until then they are drafts on this machine's disk.
@@ -41,8 +46,14 @@ class Manifest(BaseModel):
     files: dict[str, int]  # sizes, by key
 
 
-def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
-    """Back up one moment of a running server, and return the keys that its file store has lost.
+@dataclass(frozen=True)
+class Outcome:
+    lost: list[str]  # keys that neither the file store nor the backup has
+    kept: Path | None  # the backup before this one, if it holds what has been deleted since
+
+
+def back_up(store: Store, folder: Path, advance: Advance) -> Outcome:
+    """Back up one moment of a running server.
 
     Into an earlier backup, this copies only what is new. That stays whole until this one is."""
     if folder.exists() and any(folder.iterdir()) and not (folder / FILES / "drafts").is_dir():
@@ -52,7 +63,8 @@ def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
     with store.transaction() as guard, target.draft() as draft:
         lock(guard, Lock.ERASING)
         installed_at = guard.execute(select(func.min(Model.created_at))).scalar_one()
-        if (folder / DATABASE).exists() and _read_manifest(folder).installed_at != installed_at:
+        earlier = {p: _read_manifest(p) for n in (DATABASE, EARLIER) for p in folder.glob(n)}
+        if any(each.installed_at != installed_at for each in earlier.values()):
             raise EarmarkError(f"{folder} is another installation's backup. Name a new folder.")
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             with store.snapshot() as session:
@@ -74,15 +86,21 @@ def back_up(store: Store, folder: Path, advance: Advance) -> list[str]:
                 files=sizes,
             )
             archive.writestr(MANIFEST, manifest.model_dump_json())
+        latest, kept = folder / DATABASE, None
+        if latest in earlier and _precious(latest, earlier[latest]) - _precious(draft, manifest):
+            made_at = datetime.fromtimestamp(latest.stat().st_mtime)
+            kept = latest.rename(folder / EARLIER.replace("*", f"{made_at:%Y-%m-%d-%H%M%S-%f}"))
+        else:
+            earlier.pop(latest, None)
         root.put(DATABASE, draft)
-    for key in held.keys() - sizes.keys():
-        target.delete(key)
-    return sorted(inventory.required.keys() - sizes.keys())
+        for key in set(held).difference(sizes, *(each.files for each in earlier.values())):
+            target.delete(key)
+    return Outcome(sorted(inventory.required.keys() - sizes.keys()), kept)
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(database: Path) -> Manifest:
     """Raises unless the backup is whole."""
-    manifest = _read_manifest(folder)
+    manifest, folder = _read_manifest(database), database.parent
     for key, size_bytes in manifest.files.items():
         path = folder / FILES / key
         if ".." in Path(key).parts or not path.is_file() or path.stat().st_size != size_bytes:
@@ -99,14 +117,14 @@ def restore_files(files: Files, folder: Path, manifest: Manifest, advance: Advan
     _copy(source, files, manifest.files, advance)
 
 
-def restore_rows(session: Session, folder: Path, manifest: Manifest) -> None:
+def restore_rows(session: Session, database: Path, manifest: Manifest) -> None:
     """Fill the empty tables of the backup's own revision."""
     tables = _tables(session)
     # Checking a whole table once is many times faster than checking each row as it comes.
     foreign_keys = [key for table in tables for key in table.foreign_key_constraints]
     for key in foreign_keys:
         session.execute(DropConstraint(key))
-    with zipfile.ZipFile(folder / DATABASE) as archive:
+    with zipfile.ZipFile(database) as archive:
         for table in tables:
             statement = f"COPY {_target(session, table, manifest.columns[table.name])} FROM STDIN"
             with _copying(session, statement) as copy, archive.open(f"{table.name}.tsv") as file:
@@ -125,15 +143,21 @@ def _is_new(entry: Entry, held: dict[str, int], inventory: Inventory) -> bool:
     return entry.key not in held or held[entry.key] != expected == entry.size_bytes
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _precious(database: Path, manifest: Manifest) -> set[str | bytes]:
+    """What cannot be made again: the keys of the originals, and the rows of the labels."""
+    with zipfile.ZipFile(database) as archive, archive.open("labels.tsv") as labels:
+        return {*labels, *(key for key in manifest.files if key == original_key(Path(key).name))}
+
+
+def _read_manifest(database: Path) -> Manifest:
     try:
-        with zipfile.ZipFile(folder / DATABASE) as archive:
+        with zipfile.ZipFile(database) as archive:
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(damaged)
             return Manifest.model_validate_json(archive.read(MANIFEST))
     except (OSError, KeyError, zipfile.BadZipFile, zlib.error, ValidationError) as error:
-        reason = f"{DATABASE} is missing or damaged"
-        raise EarmarkError(f"{folder} is not a whole backup: {reason}.") from error
+        reason = f"{database.name} is missing or damaged"
+        raise EarmarkError(f"{database.parent} is not a whole backup: {reason}.") from error
 
 
 def _tables(session: Session) -> list[Table]:

@@ -24,6 +24,10 @@ def original(site, content):
     return site.store.files.root / original_key(hashlib.sha256(content).hexdigest())
 
 
+def held(folder):
+    return {path.read_bytes() for path in folder.glob("files/originals/*/*")}
+
+
 @pytest.fixture(scope="module")
 def site(services, tmp_path_factory):
     with Installation.running(services, tmp_path_factory.mktemp("original")) as running:
@@ -76,18 +80,39 @@ def test_a_backup_moves_into_a_new_data_folder_of_earmark_up(site, tmp_path):
 
 
 def test_a_second_backup_copies_what_is_new_and_keeps_what_the_store_lost(site, tmp_path):
-    kept, gone = wav(), wav()
-    site.add(kept)
-    gone_id = site.add(gone)["files"][0]["recording_id"]
+    site.add(kept := wav())
     run(site.env, "backup", tmp_path)
-    site.call("DELETE", f"/recordings/{gone_id}", 204)
     site.add(new := wav())
     original(site, kept).unlink()
     run(site.env, "backup", tmp_path)
-    held = {path.read_bytes() for path in tmp_path.glob("files/originals/*/*")}
-    assert ({kept, new} <= held, gone in held) == (True, False)
+    assert {kept, new} <= held(tmp_path)
+    assert not list(tmp_path.glob(backup.EARLIER))
     assert "lacks 1 file" in run(site.env, "backup", tmp_path / "files/drafts/new", status=1)
     site.add(kept)
+
+
+def test_what_was_deleted_stays_in_the_backup_until_its_state_is_removed(site, services, tmp_path):
+    folder = tmp_path / "backup"
+    gone_id = site.add(gone := wav(), "gone.wav")["files"][0]["recording_id"]
+    label = {"recording_id": 1, "class": "my sound", "start": 3, "end": 4}
+    label_id = site.call("POST", "/labels", 201, json=label)["id"]
+    labels = site.get("/labels")
+    for deleted in (f"/labels/{label_id}", f"/recordings/{gone_id}"):
+        run(site.env, "backup", folder)
+        site.call("DELETE", deleted, 204)
+        site.work()
+    said = run(site.env, "backup", folder)
+    first, second = sorted(folder.glob(backup.EARLIER))
+    assert str(second) in said
+
+    run(env := services.fresh_env(tmp_path / "restored"), "restore", first)
+    restored = Installation(env)
+    assert (restored.get("/labels"), original(restored, gone).read_bytes()) == (labels, gone)
+    restored.store.engine.dispose()
+    first.unlink()
+    second.unlink()
+    run(site.env, "backup", folder)
+    assert gone not in held(folder)
 
 
 def test_a_wrong_folder_is_refused_and_left_alone(site, services, tmp_path):
@@ -103,7 +128,7 @@ def test_a_wrong_folder_is_refused_and_left_alone(site, services, tmp_path):
     next(folder.glob("files/originals/*/*")).write_bytes(b"short")
     assert "missing or damaged" in run(site.env, "restore", folder, status=1)
     run(site.env, "backup", folder)
-    assert backup.read_manifest(folder).files
+    assert backup.read_manifest(folder / backup.DATABASE).files
     assert "labels.tsv" in zipfile.ZipFile(folder / backup.DATABASE).namelist()
 
 

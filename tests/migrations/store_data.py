@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from earmark.store.operations.backup import FILES, back_up, read_manifest
+from earmark.store.operations.backup import DATABASE, FILES, back_up, read_manifest
 from earmark.store.storage.files import weights_key
 from tests.support import sounds
 from tests.support.accounts import PASSWORD
@@ -61,7 +61,8 @@ def main():
         back_up(site.store, folder := Path(name, "backup"), lambda *_: None)
         (folder / FILES / "drafts").rmdir()
         (folder / ANSWERS).write_text(json.dumps(answers(site)) + "\n")
-        shutil.rmtree(target := STORED / read_manifest(folder).revision, ignore_errors=True)
+        target = STORED / read_manifest(folder / DATABASE).revision
+        shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(folder, target)
     print(target)
 
