@@ -140,8 +140,8 @@ def abandon_activation(session: Session, model_id: int, reason: str) -> None:
         check_activation(session, pointer.wanted_id)
 
 
-def prune_later(session: Session) -> None:
-    enqueue(session, NewJob(PRUNE, priority=Priority.BULK))
+def prune_later(session: Session, *, after_id: int = 0) -> None:
+    enqueue(session, NewJob(PRUNE, {"after_id": after_id}, Priority.BULK))
 
 
 def prune_scores(session: Session) -> bool:

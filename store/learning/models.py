@@ -26,10 +26,12 @@ from earmark.ml.spec import (
 )
 from earmark.ml.training.rehearsal import Rehearsal, read_rehearsal, rehearsal_file
 from earmark.store.classes import ensure_class
+from earmark.store.contents import ERASE_BATCH
 from earmark.store.database import Lock, Store, lock
 from earmark.store.errors import ConflictError, NotFoundError
 from earmark.store.learning.activation import locked_pointer, prune_later, request_activation
-from earmark.store.storage.files import Files, weights_key
+from earmark.store.search.codes import codes_key
+from earmark.store.storage.files import Files, features_key, weights_key
 from earmark.store.tables.models import (
     ActiveModel,
     Detector,
@@ -40,6 +42,7 @@ from earmark.store.tables.models import (
     Run,
     SoundClass,
 )
+from earmark.store.tables.recordings import Content
 
 
 @dataclass(frozen=True)
@@ -240,7 +243,7 @@ def pin_active_model(session: Session) -> int:
 
 
 def delete_model(session: Session, model_id: int) -> None:
-    """Forget a version. A job then erases the scores and weights that no other one uses."""
+    """Forget a version. A job then erases the scores, weights and features that no other uses."""
     pointer = locked_pointer(session)
     if get_model(session, model_id).origin == "starter":
         raise ConflictError("The starter model is always kept: retraining builds on it.")
@@ -255,6 +258,28 @@ def needed_runs() -> Select[str]:
     used = select(Detector).join(ModelClass).subquery()
     is_needed = (Detector.id == used.c.id) | (Detector.id == used.c.original_id)
     return select(Detector.run_key).join(used, is_needed)
+
+
+def needed_encoders() -> Select[str]:
+    return select(Run.encoder_key).where(Run.key.in_(needed_runs()))
+
+
+def erase_unneeded_features(session: Session, files: Files, after_id: int) -> int | None:
+    """Erase what the encoders of deleted versions made of a batch of contents, and at the end the
+    encoders' weights. Returns the id that the next batch comes after, if there is one."""
+    lock(session, Lock.ACTIVE_MODEL)
+    unneeded = session.scalars(select(Encoder.key).except_(needed_encoders()))
+    keys = [key for key in unneeded if files.exists(weights_key(weight_file(key)))]
+    batch = select(Content).where(Content.id > after_id).order_by(Content.id).limit(ERASE_BATCH)
+    contents = session.scalars(batch).all() if keys else []
+    for key in keys:
+        for content in contents:
+            files.delete(features_key(key, content.sha256))
+            files.delete(codes_key(key, content.sha256))
+        if not contents:
+            files.delete(weights_key(rehearsal_file(key)))
+            files.delete(weights_key(weight_file(key)))
+    return contents[-1].id if contents else None
 
 
 def erase_unneeded_runs(session: Session, files: Files) -> None:

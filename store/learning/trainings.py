@@ -11,7 +11,7 @@ from earmark.store.errors import NotFoundError
 from earmark.store.jobs import NewJob, enqueue
 from earmark.store.tables.jobs import Job
 from earmark.store.tables.labels import Label
-from earmark.store.tables.models import ActiveModel, Encoder, SoundClass
+from earmark.store.tables.models import ActiveModel, Detector, ModelClass, Run, SoundClass
 from earmark.store.tables.trainings import Training, Trigger
 
 TRAIN = "train"
@@ -22,7 +22,8 @@ def request_training(
 ) -> Training:
     """Queue a training, or return the one that already waits to do the same."""
     lock(session, Lock.ACTIVE_MODEL)
-    if encoder_key and not session.get(Encoder, encoder_key):
+    users = select(ModelClass).join(Detector).join(Run).filter_by(encoder_key=encoder_key)
+    if encoder_key and not session.scalar(select(users.exists())):
         raise NotFoundError(f'No model has the encoder "{encoder_key}".')
     wish = {"state": "queued", "force": force, "encoder_key": encoder_key}
     training = session.scalars(select(Training).filter_by(**wish)).first()

@@ -15,12 +15,11 @@ from earmark.ml.segments import segment_count
 from earmark.ml.spec import weight_file
 from earmark.store.contents import ERASE
 from earmark.store.database import Store
-from earmark.store.learning.models import active_model_id, needed_runs, read_model
+from earmark.store.learning.models import active_model_id, needed_encoders, needed_runs, read_model
 from earmark.store.storage.features import HALF
 from earmark.store.storage.files import Entry, features_key, original_key, peaks_key, weights_key
 from earmark.store.storage.streaming import Uncached
 from earmark.store.tables.jobs import Job
-from earmark.store.tables.models import Encoder
 from earmark.store.tables.recordings import Content, Recording
 from earmark.store.tables.uploads import Upload
 from earmark.store.tables.watching import WatchedFile, WatchedFolder
@@ -72,7 +71,7 @@ def take_inventory(session: Session) -> Inventory:
             for encoder in encoders:
                 size_bytes = segment_count(duration_s) * encoder.size * HALF.itemsize
                 found.required[features_key(encoder.key, sha256)] = size_bytes
-    for key in session.scalars(select(Encoder.key).union(needed_runs())):
+    for key in session.scalars(needed_encoders().union(needed_runs())):
         found.required[weights_key(weight_file(key))] = None
     uploads = session.execute(select(Upload.key, Upload.size_bytes))
     found.required |= {key: size_bytes for key, size_bytes in uploads if key}

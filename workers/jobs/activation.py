@@ -11,7 +11,12 @@ from earmark.store.contents import lock_contents
 from earmark.store.database import among
 from earmark.store.jobs import Claim
 from earmark.store.learning import activation
-from earmark.store.learning.models import describe, erase_unneeded_runs, pin_active_model
+from earmark.store.learning.models import (
+    describe,
+    erase_unneeded_features,
+    erase_unneeded_runs,
+    pin_active_model,
+)
 from earmark.store.scores import write_tracks
 from earmark.store.tables.models import ActiveModel, ModelClass
 from earmark.store.tables.recordings import Content
@@ -76,6 +81,8 @@ def prune(work: Work) -> None:
                 break
     with erasing(work) as session:
         erase_unneeded_runs(session, work.store.files)
+        if last_id := erase_unneeded_features(session, work.store.files, work.payload["after_id"]):
+            activation.prune_later(session, after_id=last_id)
 
 
 def _new_members(session: Session, model_id: int) -> Sequence[ModelClass]:

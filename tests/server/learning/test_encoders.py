@@ -1,12 +1,16 @@
+import hashlib
 import io
 import zipfile
 
 import pytest
 
 from earmark.ml.spec import SPEC_FILE, STARTER, EncoderSpec, ModelSpec, RunSpec, read_spec
+from earmark.store.learning import models
 from earmark.store.learning.candidates import changed_subjects
 from earmark.store.learning.trainings import TRAIN
+from earmark.store.storage.files import original_key
 from tests.support import sounds
+from tests.support.installation import wav
 
 
 def model_with_another_encoder(name, size=None, class_name=None):
@@ -52,11 +56,40 @@ def test_a_model_that_does_not_run_is_never_activated(site):
     assert site.active_model() == active
 
 
-def test_a_deleted_model_leaves_no_file_missing_and_none_of_its_runs(site):
+def test_a_lost_original_is_named_and_holds_up_a_new_encoder_until_it_is_back(site):
+    before = site.active_model()
+    site.add(lost := wav(), "lost.wav")
+    site.store.files.delete(original_key(hashlib.sha256(lost).hexdigest()))
+    model = site.call("POST", "models", data=model_with_another_encoder("late"), status=201)
+    site.call("POST", f"models/{model['id']}/activate", status=202)
+    site.work()
+    assert '"lost.wav"' in site.get(f"models/{model['id']}")["error"]
+    assert site.active_model() == before
+
+    site.add(lost, "lost.wav")
+    site.call("POST", f"models/{model['id']}/activate", status=202)
+    site.work()
+    assert site.active_model()["id"] == model["id"]
+
+
+def test_a_deleted_model_leaves_no_file_missing_and_none_of_its_own(site, monkeypatch):
+    def its_files():
+        return {e.key.split("/")[0] for e in site.store.files.entries() if "spare" in e.key}
+
+    monkeypatch.setattr(models, "ERASE_BATCH", 1)
+    site.add(wav())
+    site.add(wav())
+    before = site.active_model()
     model = site.call("POST", "models", data=model_with_another_encoder("spare"), status=201)
+    site.call("POST", f"models/{model['id']}/activate", status=202)
+    site.work()
+    site.call("POST", f"models/{before['id']}/activate")
+    site.work()
+    assert its_files() >= {"weights", "features"}
     site.call("DELETE", f"models/{model['id']}", status=204)
     site.work()
-    assert not site.store.files.exists("weights/spare-run.safetensors")
+    assert its_files() == set()
+    site.call("POST", "trainings", 404, json={"encoder": "spare-encoder"})
     assert site.findings() == []
 
 
