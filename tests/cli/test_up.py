@@ -77,6 +77,13 @@ def test_a_running_server_keeps_to_itself(stack):
     assert stack.token not in "".join(logs)
 
 
+def test_a_file_that_is_refused_unread_does_not_cost_the_next_request(stack):
+    for body in bytes(100_000), iter([bytes(100_000)]):
+        refused = stack.client.post("/api/v1/uploads?folder_labels=perhaps", content=body)
+        assert (refused.status_code, refused.headers["connection"]) == (400, "close")
+    assert stack.client.get("/healthz").headers["connection"] == "keep-alive"
+
+
 def test_indexing_yields_to_the_web_process(stack):
     worker, web = stack.part("worker"), stack.part("web")
     wait_for(lambda: worker.nice() >= 10, "the worker to lower its priority")
