@@ -2,14 +2,13 @@
 
 import csv
 import io
-import json
 import re
 import zipfile
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any
 
 from earmark.ml.errors import EarmarkError
@@ -19,6 +18,7 @@ MAX_BYTES = 64 << 20
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 256
 HEADER_WITHIN_ROWS = 50
+_LAST_LINE = "\uffff"  # put below a text: a cell that takes it in has opened a quote for good
 
 Line = tuple[int, list[str]]  # a line's number, from 1, and its cells
 
@@ -49,6 +49,10 @@ class Table:
     rows: list[Row]
     separator: str  # empty for Excel
     sheet: str = ""  # its name, in a workbook that has several
+
+    def __post_init__(self) -> None:
+        if self.rows and any(_LAST_LINE in text for text in self.rows[-1].cells.values()):
+            raise TableError(f"Line {self.rows[-1].line} opens a quote that is not closed.")
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def readings(data: bytes) -> Iterator[Reading]:
 
 def _decode(data: bytes) -> str:
     try:
-        return data.decode(json.detect_encoding(data))  # UTF-8, or Excel's "Unicode Text"
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise TableError(
@@ -134,7 +138,7 @@ def _split(text: str, separator: str) -> Iterator[Line]:
     # Audacity and Raven quote nothing, so their stray quotes must not swallow the lines below.
     is_plain = separator == "\t" and not _quotes_pair_up(text)
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        chain(io.StringIO(text, newline=""), [_LAST_LINE]),
         delimiter=separator,
         quoting=csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL,
         skipinitialspace=True,
@@ -142,7 +146,8 @@ def _split(text: str, separator: str) -> Iterator[Line]:
     line = 1
     try:
         for cells in reader:
-            yield line, cells
+            if cells != [_LAST_LINE]:
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         raise TableError(f"Line {line} is too long, or opens a quote that is not closed.") from None

@@ -11,7 +11,7 @@ MAX_LENGTH = 40
 _FRACTION = r"(?:[.,]\d+)?"
 _CLOCK = re.compile(rf"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d{_FRACTION})")
 _UNITS = re.compile(rf"(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+{_FRACTION}) ?s(?:ec)?)?")
-_NUMBER = re.compile(r"\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?")
+_NUMBER = re.compile(r"(?:\+|-(?=[0.,]+$))?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 # Either a fraction or thousands: only the file's other numbers can tell.
 _TWO_WAYS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
@@ -59,7 +59,7 @@ def parse_seconds(text: str, mark: str = "") -> float:
                 )
             return float(plain.replace(both[1], "." if mark in ("", both[1]) else ""))
         if _NUMBER.fullmatch(plain):
-            return float(plain.replace(",", "."))
+            return abs(float(plain.replace(",", ".")))  # Audacity may write -0.000000
         if grouped := _GROUPED.fullmatch(plain):
             return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
         if fields := _CLOCK.fullmatch(plain) or _UNITS.fullmatch(plain):

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from earmark.formats.table import Table, TableError, column_named, heading
 from earmark.formats.times import time_headings
 
-START = time_headings("start", "begin", "onset", "from", "in")
-END = time_headings("end", "offset", "stop", "finish", "until", "to", "out")
+START = time_headings("start", "begin", "onset", "from", "in", "tmin", "t min")
+END = time_headings("end", "offset", "stop", "finish", "until", "to", "out", "tmax", "t max")
 DURATION = time_headings("duration", "delta", "length")
 FILE = ["begin path", "path", "file path", "filepath", "file", "filename", "file name"]
 FILE += ["begin file", "recording", "audio file", "audiofilename", "sound file", "audio", "fname"]
+FILE += ["recording id"]
 CLASS = ["class", "class name", "label", "event label", "labels", "event labels", "classes"]
 CLASS += ["annotation", "species", "common name", "sound", "event", "category", "tag", "tags"]
 PRESENT = ["present", "is present", "presence", "correct", "positive"]

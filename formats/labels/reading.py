@@ -1,7 +1,6 @@
 """Reading a label file of any kind. All are tables, with a header or in a fixed order."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import PurePosixPath
@@ -29,7 +28,7 @@ from earmark.formats.table import (
 )
 from earmark.formats.times import TimeError, decimal_mark, parse_seconds
 from earmark.ml.errors import EarmarkError
-from earmark.ml.learning.names import ClassNameError, clean_name
+from earmark.ml.learning.names import ClassNameError, clean_name, fold
 
 SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx", ".ann", ".lab")
 # Files with no header: Audacity's, then DCASE's without and with the scene.
@@ -39,6 +38,8 @@ LAYOUTS = (
     ["file", "scene", "start", "end", "class", "mixture", "source"],
 )
 SCORES = {"score", "confidence", "probability"}
+# What R, pandas and spreadsheets write where there is no value.
+NO_VALUE = re.compile(r"NA|<NA>|N/A|NaN|nan|NULL|#N/A|#[A-Z/0]+[!?]")
 
 
 class NoLabelsError(TableError):
@@ -57,10 +58,8 @@ def is_label_file(name: str) -> bool:
 
 def read_labels(data: bytes, *, default_class: str = "", class_column: str = "") -> LabelFile:
     """Raises NoLabelsError if this is no label file, and TableError if it cannot be read."""
-    if not data.removeprefix(BOM_UTF8).strip():
-        return LabelFile()
     tables = list(find_tables(data, is_header)) or list(_without_header(data))
-    if not tables:
+    if not tables and any(next(reading.lines, None) for reading in readings(data)):
         raise NoLabelsError(
             "This is no Audacity, Raven or DCASE file. No row at the top of the file names the "
             'columns "file", "start", "end" and "class".'
@@ -127,7 +126,7 @@ class _Reader:
         start_s, end_s = self._times(row)
         text = _unescaped(row.cells[self.columns.class_name]) or self.default_class
         names = [name.strip() for name in (re.split("[;,]", text) if self.is_list else [text])]
-        if not any(names):
+        if not any(names) or NO_VALUE.fullmatch(text):
             raise RowError("It names no class. Fill it in, or give one for such rows with `class`.")
         if self.needs_flag and not row.cells[self.columns.present]:
             raise RowError(f'"{self.columns.present}" is empty. Write true or false.')
@@ -178,10 +177,10 @@ def _one_view(table: Table) -> Iterator[Row]:
     seen = set()
     for row in table.rows:
         if row.cells["view"] and (selection := row.cells["selection"]):
-            begins = tuple(text for name, text in row.cells.items() if name.startswith("begin"))
-            if (selection, begins) in seen:
+            begins = (text for name, text in row.cells.items() if name.startswith("begin"))
+            if (key := tuple(map(fold, (selection, *begins)))) in seen:
                 continue
-            seen.add((selection, begins))
+            seen.add(key)
         yield row
 
 
@@ -197,7 +196,7 @@ def _without_header(data: bytes) -> Iterator[Table]:
                     Row(
                         line,
                         cells_of(layout, cells),
-                        overflows=separator == "," and any(cells[len(layout) :]),
+                        overflows=_overflows(cells, layout, separator),
                     )
                     for line, cells in chain(above, top[skipped:], lines)
                     if cells[0] != "\\"  # Audacity's frequency range of the label above
@@ -213,6 +212,13 @@ def _fits(cells: list[str], layout: list[str]) -> bool:
     is_named = start == 0 or bool(re.search(r"\.\w{2,4}$", cells[0]))
     times = cells[start : start + 2]
     return is_named and len(times) == 2 and all(map(_is_time, times))
+
+
+def _overflows(cells: list[str], layout: list[str], separator: str) -> bool:
+    """Further cells do no harm, unless a decimal comma or a score may have moved the class."""
+    return any(cells[len(layout) :]) and (
+        separator == "," or _is_time(cells[layout.index("class")])
+    )
 
 
 def _is_time(text: str) -> bool:
@@ -232,4 +238,4 @@ def _flag(row: Row, column: str, *, default: bool) -> bool:
 
 def _unescaped(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from taking text for a formula."""
-    return text[1:] if re.match(r"'[=+\-@]", text) else text
+    return text[1:] if re.match(r"'\s*[=+\-@]", text) else text

@@ -42,6 +42,14 @@ def test_raven_selections_count_once_whatever_their_label_column_is_called():
     assert read(text) == [("", 1.5, 2.5, "croak")]
 
 
+def test_a_raven_view_is_the_same_selection_in_digits_of_any_width():
+    views = (
+        "1\tWaveform 1\t1\t1\t2\t0\t9\tfrog\n",
+        "\uff11\tSpectrogram 1\t1\t\uff11\t2\t0\t9\tfrog",
+    )
+    assert read(f"{RAVEN}\tSpecies\n{''.join(views)}") == [("", 1, 2, "frog")]
+
+
 def test_raven_times_in_several_files_come_from_the_offsets():
     text = (
         f"{RAVEN}\tBegin File\tFile Offset (s)\tSpecies\n"
@@ -68,15 +76,23 @@ def test_two_possible_label_columns_are_not_guessed_between():
         "x/a.wav\t90.5\t92\tfrog\nquiet.wav\n",
         "x/a.wav\tpond\t90.5\t92\tfrog\tmixture\ta001\n",
         "file,start,end,class\nx/a.wav,90.5,92,frog",
+        'recording_id,t_min,t_max,species,note\nx/a.wav,90.5,92,frog,"far;"',
         "\ufeffA, B\r\n\r\nClass;FILE;Start Time;End Time\r\n;;;\r\nfrog;x/a.wav;90,5;92\r\n",
         "sep=;\nfile;start;end;label\nx/a.wav;0:01:30.5;0:01:32;frog\n",
         'Path, Start (ms), Duration (ms), Species\n"x/a.wav", 90500, 1500, frog\n',
         "file,start,end,class\rx/a.wav,1:30.5,1:32,frog\rfile,start,end,class\r",
-        "file\tstart\tfinish\tclass\r\nx/a.wav\t90.5\t92\tfrog\r\n".encode("utf-16"),
+        "file\tstart\tfinish\tclass\r\nx/a.wav\t90.5\t92\tfrog\r\n",
     ],
 )
 def test_every_kind_of_table_gives_the_same_label(text):
     assert read(text) == [("x/a.wav", 90.5, 92, "frog")]
+
+
+@pytest.mark.parametrize("row", ["3\t4\tNA", "3\t4\t#REF!", "3\t4\t0.9\tcrow"])
+def test_a_missing_value_or_a_score_does_not_become_a_class(row):
+    found = read_labels(f"-0.000000\t2\tfrog\t0.8\n{row}".encode())
+    assert [(each.start_s, each.class_name) for each in found.entries] == [(0, "frog")]
+    assert [each.line for each in found.rejected] == [2]
 
 
 def test_excel_times_are_read_as_they_are_shown():
@@ -157,6 +173,9 @@ def test_each_bad_row_is_named_and_the_others_are_read():
     [
         (b"Recorded at the pond.\nAll rights reserved.", NoLabelsError, "no Audacity"),
         ("1\t2\tfrog\n3\t4\tm\xe9sange".encode("cp1252"), TableError, "Line 2 is not UTF-8"),
+        ("1\t2\tfrog".encode("utf-16"), TableError, "Line 1 is not UTF-8"),
+        (b'start,end,class,note\n1,2,frog,"far\n3,4,crow,', TableError, "Line 2 opens a quote"),
+        (b'1;2;frog\n3;4;"cro', TableError, "Line 2 opens a quote"),
         (b"PK\x03\x04 cut short", TableError, "no Excel workbook"),
         (b"\xd0\xcf\x11\xe0", TableError, r"Save it as \.xlsx"),
     ],
