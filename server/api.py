@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 from flask import Response, current_app, request
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from werkzeug.exceptions import UnsupportedMediaType
 
 from earmark.server import auth
@@ -25,7 +25,15 @@ MAX_JSON_BYTES = 16 << 20
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+
+def _no_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    return value
+
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID), BeforeValidator(_no_flag)]
+Seconds = Annotated[float, Field(ge=0), BeforeValidator(_no_flag)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 

@@ -2,14 +2,13 @@
 
 from contextlib import ExitStack
 from datetime import datetime
-from typing import Annotated
 
 from flask import Response
 from pydantic import Field
 
 from earmark.ml.errors import EarmarkError
 from earmark.server import auth
-from earmark.server.api import Id, Name, Schema, route, store
+from earmark.server.api import Id, Name, Schema, Seconds, route, store
 from earmark.server.exporting import download
 from earmark.server.label_exports import EXPORT_TYPES, LabelFormat, export_labels
 from earmark.server.paging import Page, PageQuery
@@ -19,8 +18,6 @@ from earmark.store.labels.lists import Selection, describe_label, list_labels
 from earmark.store.recordings import get_recording
 from earmark.store.tables.labels import ChangeKind
 from earmark.store.tables.recordings import Content
-
-Seconds = Annotated[float, Field(ge=0)]
 
 
 class LabelOut(Schema):

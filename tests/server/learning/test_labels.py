@@ -83,6 +83,8 @@ def test_labels_sent_at_the_same_moment_all_count(site, recording):
     [
         ({"start": 9, "end": 3}, 400, "before it starts"),
         ({"start": 61, "end": 62}, 400, "lasts 60 s"),
+        ({"recording_id": True}, 400, "should be a number"),
+        ({"start": True}, 400, "should be a number"),
         ({"class": "x" * 101}, 400, "100 characters"),
         ({"class": "__"}, 400, "cannot be"),
         ({"recording_id": 999_999}, 404, "no recording"),
