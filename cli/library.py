@@ -62,7 +62,7 @@ def recordings(**params: Any) -> None:
 
 @click.command()
 @click.argument("names", metavar="[CLASS]...", nargs=-1)
-@click.option("--by", metavar="GROUP", help="One of collection, folder, recording, day or hour.")
+@click.option("--by", type=str.lower, help="One of collection, folder, recording, day or hour.")
 @click.option("--format", "-f", "format_", type=click.Choice(["table", "csv"], False))
 @output_option
 @filters

@@ -37,7 +37,7 @@ filters = options.together(
 @output_option
 @click.option("--limit", "-n", type=click.IntRange(1), help="At most this many; all unless given.")
 @click.option("--segments", is_flag=True, help="List 5 s segments instead of events.")
-@click.option("--sort", metavar="score|time", help="Best first, or in each recording's order.")
+@click.option("--sort", type=str.lower, metavar="score|time", help="Best first, or in order.")
 @click.option("--min-score", metavar="0..1", help="0.5 unless given.")
 @click.option("--min-duration", type=options.TIME, help="Leave out shorter events.")
 @click.option("--max-gap", type=options.TIME, help="Join events that are at most this far apart.")
