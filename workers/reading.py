@@ -1,7 +1,7 @@
 """A job's one pass over a large file, with a checkpoint at each chunk."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +9,15 @@ from earmark.store.storage.files import BUFFER_BYTES
 from earmark.workers.work import Work
 
 
-def watched(
-    work: Work, chunks: Iterable[bytes], tap: Callable[[bytes], object] = len
-) -> Iterator[bytes]:
+def watched(work: Work, chunks: Iterable[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         work.checkpoint()
-        tap(chunk)
+        yield chunk
+
+
+def hashing(chunks: Iterable[bytes], digest: "hashlib._Hash") -> Iterator[bytes]:
+    for chunk in chunks:
+        digest.update(chunk)
         yield chunk
 
 

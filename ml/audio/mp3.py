@@ -33,6 +33,7 @@ def decode_runs(
                 continue
             _decode_joined(decoder, before, 0)  # a frame builds on those before it
         for packet, frames in decode_each(run, decoder):
+            # The decoder passes over zeros before a frame without a word.
             is_junk = packet.size > MAX_FRAME_BYTES or bytes(packet).startswith(b"\0")
             yield packet, None if is_junk else frames
         before = data

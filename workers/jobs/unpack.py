@@ -16,7 +16,7 @@ from earmark.store.uploading import ingest
 from earmark.store.uploading.ingest import Arrival, Found, Reject
 from earmark.store.uploading.uploads import UNPACK
 from earmark.workers.intake import Intake, attach, close
-from earmark.workers.reading import read, sha256, watched
+from earmark.workers.reading import hashing, read, sha256, watched
 from earmark.workers.registry import job
 from earmark.workers.work import Work
 
@@ -64,7 +64,7 @@ def _take(work: Work, member: Member, intake: Intake) -> Found:
         if is_label_file(member.name):
             return attach(member.name, watched(work, member.chunks))
         draft = intake.draft()
-        chunks = watched(work, member.chunks, digest.update)
+        chunks = hashing(watched(work, member.chunks), digest)
         size_bytes = write_through(draft, chunks, work.store.files.require_room)
     except ArchiveError as error:
         return Reject(member.name, "failed", str(error))
