@@ -4,9 +4,10 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, get_args
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 from sqlalchemy.orm import Session
 
+from earmark.formats.archives.member import clean_name
 from earmark.server import auth
 from earmark.server.api import Name, Schema, route, store
 from earmark.server.paging import Page, PageQuery
@@ -16,7 +17,11 @@ from earmark.store.uploading import steering, uploads
 
 FILES_SHOWN = 1000
 
-FileName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4096)]
+FileName = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=4096),
+    AfterValidator(clean_name),
+]
 
 
 class UploadOptions(Schema):

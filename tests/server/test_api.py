@@ -80,7 +80,7 @@ def test_an_upload_that_is_refused_leaves_nothing(site, monkeypatch):
     two = {"file": [(io.BytesIO(b"a"), "a.wav"), (io.BytesIO(b"b"), "b.wav")]}
     assert "one file" in site.call("POST", "/uploads", 400, data=two)["detail"]
     site.call("POST", "/uploads", 400, data={"other": (io.BytesIO(b"a"), "a.wav")})
-    site.call("POST", "/uploads", 400, data=b"a", name="a\0.wav")
+    site.call("POST", "/uploads", 400, data=b"a", collection="a\0")
     site.call("POST", "/uploads", 400, data=b"a", collection=" ")
     cut = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\nRIFF'
     form = "multipart/form-data; boundary=x"

@@ -70,6 +70,12 @@ def test_pieces_become_one_upload_once(client, store):
     assert patch(client, location, 10, b"").headers["Earmark-Upload-Id"] == upload_id
 
 
+def test_a_name_is_cleaned_as_an_archive_members_is(client):
+    created = create(client, 0, filename="../cafe\u0301\\a\n.wav")
+    upload = client.get(f"/api/v1/uploads/{created.headers['Earmark-Upload-Id']}").json
+    assert upload["name"] == "café/a\ufffd.wav"
+
+
 def test_an_empty_file_is_complete_at_once(client):
     assert "Earmark-Upload-Id" in create(client, 0, filename="empty.wav").headers
 
@@ -102,7 +108,7 @@ def test_a_refused_piece_changes_nothing(client):
         ({"Upload-Length": 10**19}, 413),
         ({"Upload-Length": 1, "Upload-Metadata": "filename not-base64"}, 400),
         ({"Upload-Length": 1, "Upload-Metadata": "filename /w=="}, 400),
-        ({"Upload-Length": 1, "Upload-Metadata": "filename AA=="}, 400),
+        ({"Upload-Length": 1, "Upload-Metadata": "collection AA=="}, 400),
     ],
 )
 def test_a_bad_beginning_is_refused(client, headers, status):
