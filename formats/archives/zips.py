@@ -31,6 +31,7 @@ from earmark.formats.archives.member import (
 
 DEFLATE64 = 9
 ENCRYPTED_FLAG, UTF8_FLAG = 0x1, 0x800
+UTF8_SYSTEMS = 3, 19  # Unix and macOS write UTF-8 without the flag; the others, the DOS code page
 UNICODE_PATH = 0x7075
 SPLIT = b"PK\7\x08"
 LOCAL_HEADER = struct.Struct("<4s22xHH")
@@ -87,15 +88,9 @@ def _name(entry: zipfile.ZipInfo) -> str:
         if kind == UNICODE_PATH and size > 5:
             return entry.extra[at + 9 : at + 4 + size].decode(errors="replace")
         at += 4 + size
-    return _unflagged(entry.orig_filename.encode("cp437"))
-
-
-def _unflagged(name: bytes) -> str:
-    """Finder writes UTF-8 without saying so; Windows writes the DOS code page."""
-    try:
-        return name.decode()
-    except UnicodeDecodeError:
-        return name.decode("cp437")
+    if entry.create_system in UTF8_SYSTEMS:
+        return entry.orig_filename.encode("cp437").decode(errors="replace")
+    return entry.orig_filename
 
 
 def _content(file: BinaryIO, entry: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -179,7 +174,7 @@ def _salvage(file: BinaryIO, budget: Budget) -> Iterator[Member]:
             ):
                 budget.spend(members=1)
                 if not raw_name.endswith((b"/", b"\\")):
-                    yield Member(_unflagged(raw_name), content(chunks))
+                    yield Member(raw_name.decode(errors="replace"), content(chunks))
                 for _ in budget.meter(chunks):
                     pass
         except stream_unzip.MissingPasswordError as error:

@@ -42,13 +42,13 @@ def pack(kind, files=FILES, **options):
     return packed.getvalue()
 
 
-def raw_zip(name, data, *, packed=None, method=0, flags=0, extra=b"", size=None):
+def raw_zip(name, data, *, packed=None, method=0, flags=0, extra=b"", size=None, system=0):
     """A zip of one member, with fields that zipfile will not write."""
     packed = data if packed is None else packed
     sizes = (len(packed), size or len(data), len(name), len(extra))
     fields = struct.pack("<HHHIIIIHH", 20, flags, method, 0, zlib.crc32(data), *sizes)
     local = b"PK\3\4" + fields + name + extra + packed
-    central = b"PK\1\2\0\0" + fields + bytes(14) + name + extra
+    central = b"PK\1\2\0" + bytes([system]) + fields + bytes(14) + name + extra
     end = struct.pack("<4s4xHHII2x", b"PK\5\6", 1, 1, len(central), len(local))
     return local + central + end
 
@@ -130,10 +130,10 @@ def test_zip64(unpack, monkeypatch):
 @pytest.mark.parametrize(
     ("raw", "fields", "name"),
     [
-        ("cafe\u0301.wav".encode(), {}, "café.wav"),
+        ("cafe\u0301.wav".encode(), {"system": 3}, "café.wav"),
         ("Tür\\café.wav".encode("cp437"), {}, "Tür/café.wav"),
         (b"?.wav", {"extra": b"up\x0c\0\1crc." + "鳥.wav".encode()}, "鳥.wav"),
-        (b"caf\x82.wav", {"flags": 0x800}, "café.wav"),
+        (b"caf\x82.wav", {"flags": 0x800}, "caf\ufffd.wav"),
         (b"../../etc/a.wav", {}, "etc/a.wav"),
         (b"C:\\takes\\a.wav", {}, "takes/a.wav"),
         (b"/a\0\n.wav", {}, "a\ufffd\ufffd.wav"),
