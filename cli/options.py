@@ -2,6 +2,7 @@
 
 Each sets its variable, so settings are read in one way, and child processes inherit them."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -27,7 +28,14 @@ class Time(click.ParamType):
             self.fail(str(error), param, ctx)
 
 
-TIME = Time()
+class Share(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> float:
+        if math.isnan(share := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return share
+
+
+TIME, SHARE = Time(), Share(0, 1)
 
 
 def _setting(flag: str, description: str, **options: Any) -> Callable[[Any], Any]:

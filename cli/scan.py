@@ -68,7 +68,7 @@ class Outcome:
 @options.device
 @click.option("--format", "form", type=click.Choice(["csv", "jsonl"], False), default="csv")
 @click.option("--segments", is_flag=True, help="Print every class's score for every segment.")
-@click.option("--min-score", type=click.FloatRange(0, 1), default=THRESHOLD, show_default=True)
+@click.option("--min-score", type=options.SHARE, default=THRESHOLD, show_default=True)
 def scan(
     paths: tuple[Path, ...],
     model: Path | None,
@@ -182,7 +182,8 @@ def _scan(
         except (ArchiveError, DecodeError, OSError) as error:
             is_skipped = isinstance(error, DecodeError) and not is_fault(error, item.name)
             state: State = "Skipped" if is_skipped else "Failed"
-            outcomes.append(Outcome(item.name, state, [f"{state}. {error}"]))
+            reason = f"{error.strerror or error}." if isinstance(error, OSError) else error
+            outcomes.append(Outcome(item.name, state, [f"{state}. {reason}"]))
         else:
             rows = _segments(found) if segments else _events(found, min_score)
             outcomes.append(Outcome(item.name, "Scanned", found.info.notes, rows))

@@ -36,6 +36,10 @@ def test_scan_prints_events_and_keeps_names_from_running_as_formulas(show):
     assert [float(event["start"]), float(event["end"])] == pytest.approx([15, 30], abs=2.5)
 
 
+def test_scan_refuses_a_threshold_that_is_no_number(show):
+    assert earmark("scan", show.name, "--min-score", "nan").exit_code == 2
+
+
 def test_scan_prints_segments(show):
     lines = earmark("scan", show.name, "--segments", "--format", "jsonl").stdout.splitlines()
     segments = [json.loads(line) for line in lines]
