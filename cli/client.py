@@ -12,6 +12,7 @@ import httpx
 
 from earmark.cli.options import DEFAULT_PORT
 from earmark.cli.running import find_running
+from earmark.formats.labels.names import caseless
 from earmark.ml.errors import EarmarkError
 from earmark.store.settings import Settings
 
@@ -114,11 +115,10 @@ def connect(collection: str | None = None) -> Client:
     It must have `collection`, so that a mistyped name does not pass for one without hits."""
     client = _find_server()
     if collection:
-        names = [each["name"] for each in client.items("/collections")]
-        if collection not in names:
-            folded = {name.casefold(): name for name in names}
-            near = get_close_matches(collection.casefold(), folded, 1)
-            hint = f'Did you mean "{folded[near[0]]}"?' if near else "See `earmark collections`."
+        names = {caseless(each["name"]): each["name"] for each in client.items("/collections")}
+        if caseless(collection) not in names:
+            near = get_close_matches(caseless(collection), names, 1)
+            hint = f'Did you mean "{names[near[0]]}"?' if near else "See `earmark collections`."
             raise EarmarkError(f'There is no collection "{collection}". {hint}')
     return client
 

@@ -9,6 +9,7 @@ from earmark.cli import options
 from earmark.cli.add import Adding
 from earmark.cli.client import LOOPBACK, Client, RefusedError, connect
 from earmark.cli.output import counted, print_table, printable
+from earmark.formats.labels.names import caseless
 from earmark.ml.errors import EarmarkError
 
 Json = dict[str, Any]
@@ -59,7 +60,8 @@ def watch(
         return
     schedule = {} if every is None else {"every_minutes": every or None}
     if known:
-        if collection not in (None, known["collection"]) or folder_labels > known["folder_labels"]:
+        is_elsewhere = collection and caseless(collection) != caseless(known["collection"])
+        if is_elsewhere or folder_labels > known["folder_labels"]:
             raise EarmarkError(f"{path} is already watched with other options. --stop it first.")
         _scan_again(client, folder := known, schedule, forget_missing)
     else:

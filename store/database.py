@@ -40,6 +40,7 @@ class Lock(IntEnum):
     MIGRATION = 0x4541_0001
     ACTIVE_MODEL = 0x4541_0002
     CONTENT = 0x4541_0003
+    COLLECTION_NAMES = 0x4541_0004
     ERASING = 0x4541_00FF  # a backup holds it, so that no file goes while it is being copied
 
 

@@ -6,9 +6,9 @@ from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from earmark.store.contents import drop_unused, lock_contents
-from earmark.store.database import among
+from earmark.store.database import Lock, among, lock
 from earmark.store.errors import ConflictError, LabelsAtStakeError, NotFoundError
-from earmark.store.recordings import ensure_collection, get_recording
+from earmark.store.recordings import ensure_collection, find_collection, get_recording
 from earmark.store.tables.labels import Label
 from earmark.store.tables.recordings import Collection, Content, Recording
 from earmark.store.tables.uploads import Upload
@@ -39,9 +39,10 @@ def move_recordings(session: Session, recording_ids: Sequence[int], collection: 
 
 def rename_collection(session: Session, collection_id: int, name: str) -> None:
     collection = _get_collection(session, collection_id)
-    if session.scalar(select(Collection.id).filter_by(name=name)) not in (None, collection_id):
+    lock(session, Lock.COLLECTION_NAMES)
+    if (other := find_collection(session, name)) and other is not collection:
         raise ConflictError(
-            f'There is a collection "{name}" already. To join the two, move the recordings.'
+            f'There is a collection "{other.name}" already. To join the two, move the recordings.'
         )
     collection.name = name
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, func, select, tuple_
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from earmark.store.database import Lock, lock
 from earmark.store.errors import NotFoundError
 from earmark.store.tables.recordings import Collection, Content, Recording
 
@@ -14,8 +14,17 @@ Order = Literal["oldest", "newest", "name", "longest"]
 
 
 def ensure_collection(session: Session, name: str) -> Collection:
-    session.execute(insert(Collection).values(name=name).on_conflict_do_nothing())
-    return session.scalars(select(Collection).filter_by(name=name)).one()
+    if collection := find_collection(session, name):
+        return collection
+    lock(session, Lock.COLLECTION_NAMES)
+    collection = find_collection(session, name) or Collection(name=name)
+    session.add(collection)
+    session.flush()
+    return collection
+
+
+def find_collection(session: Session, name: str) -> Collection | None:
+    return session.scalar(select(Collection).where(Collection.is_named(name)))
 
 
 def list_collections(

@@ -38,9 +38,9 @@ class Names:
     def __init__(self, recordings: Iterable[Named]) -> None:
         # Each recording is listed under every ending of its path, and under the whole.
         self._by_ending: dict[Parts, list[Named]] = defaultdict(list)
-        self._collections: set[str] = set()
+        self._collections: dict[str, str] = {}
         for recording in recordings:
-            self._collections.add(recording.collection)
+            self._collections[caseless(recording.collection)] = recording.collection
             *folders, name = _parts(recording.name)
             for last in {name, posixpath.splitext(name)[0]}:
                 whole = (_ROOT, *folders, last)
@@ -62,7 +62,7 @@ class Names:
         paths = [(_ROOT, *_parts(posixpath.join(base, *wanted))) for base in bases]
         paths += [wanted, *((_ROOT, *wanted[first:]) for first in range(1, len(wanted)))]
         # A collection that is not here, as in another server's export, narrows nothing.
-        within = collection if collection in self._collections else ""
+        within = self._collections.get(caseless(collection), "")
         if found := self._first(paths, within):
             return _only(found, file)
         near = self._first([wanted[-1:]], within)
@@ -81,7 +81,8 @@ class Names:
                 # `x/labels/a.txt` for `x/audio/a.wav`
                 cousins = [f for f in found if _parts(f.name)[:-2] == tuple(folders[:-1])]
                 return _only(cousins or found, sheet)
-        raise UnplacedError(f'It names no file, and no recording is named like "{sheet}".')
+        like = f'no recording is named like "{sheet}"' if sheet else "no recording was given"
+        raise UnplacedError(f"It names no file, and {like}.")
 
     def _first(self, paths: list[Parts], collection: str) -> list[Named]:
         endings = ((*path[:-1], name) for path in paths for name in _spellings(path[-1]))
@@ -90,6 +91,11 @@ class Names:
             if found := [each for each in named if collection in ("", each.collection)]:
                 return found
         return []
+
+
+def caseless(name: str) -> str:
+    """The form in which paths, and the names of collections, are compared."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def sheets_beside(sheets: Iterable[str], recordings: Iterable[str]) -> list[str]:
@@ -108,7 +114,7 @@ def _stems(sheet_name: str) -> tuple[str, str]:
 
 
 def _parts(path: str) -> Parts:
-    plain = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+    plain = caseless(path).replace("\\", "/")
     return tuple(posixpath.normpath(plain).lstrip("/").split("/")[-MAX_DEPTH:])
 
 

@@ -79,7 +79,7 @@ def _candidates(session: Session, query: ImportQuery) -> tuple[Names, Named | No
         within.append(Recording.collection_id == recording.collection_id)
         within.append((Recording.name != recording.name) | (Recording.id == recording.id))
     elif query.collection:
-        within.append(Collection.name == query.collection)
+        within.append(Collection.is_named(query.collection))
     recordings = [Named(*row) for row in session.execute(named_recordings(*within))]
     if query.collection and not recordings:
         raise NotFoundError(f'There are no recordings in a collection "{query.collection}".')

@@ -47,7 +47,7 @@ def _rows(selection: Selection) -> Select[*tuple[Any, ...]]:
     if selection.recording_id is not None:
         within.append(Recording.id == selection.recording_id)
     if selection.collection is not None:
-        within.append(Collection.name == selection.collection)
+        within.append(Collection.is_named(selection.collection))
     oldest = (
         select(Recording.id, Recording.name, Collection.name.label("collection"))
         .join(Collection)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from sqlalchemy import ColumnElement, Double, func, select
 
 from earmark.store.tables.base import MAX_ID
@@ -28,9 +29,10 @@ def _moment(value: Any, *, days_on: int = 0) -> Any:
     text = re.sub(r"(:\d\d) (\d\d:?\d\d)$", r"\1+\2", value.strip().replace("/", "-"))
     try:
         if len(text) <= len("2024-05-01"):
-            return datetime.combine(date.fromisoformat(text) + timedelta(days_on), time())
+            day = min(date.fromisoformat(text), date.max - timedelta(days_on))
+            return datetime.combine(day + timedelta(days_on), time())
         return datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
+    except ValueError:
         raise ValueError("Write the year first, as in 2024-05-31 or 2024-05-31T18:30") from None
 
 
@@ -46,17 +48,17 @@ def _clock(value: Any) -> Any:
 Since = Annotated[datetime, BeforeValidator(_moment)]
 Until = Annotated[datetime, BeforeValidator(lambda value: _moment(value, days_on=1))]
 Clock = Annotated[time, BeforeValidator(_clock)]
-Text = Annotated[str, Field(max_length=1000)]
+Text = Annotated[str, Field(max_length=1000), AfterValidator(lambda text: normalize("NFC", text))]
 
 
 class Filters(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True)
 
     collection: Text | None = None
-    """The name of a collection."""
+    """The name of a collection. This and the other names may be in any letter case."""
     recording_id: int | None = Field(default=None, ge=1, le=MAX_ID)
     name: Text | None = None
-    """Part of a recording's name or, with `*` in it, a pattern for all of it. Any letter case."""
+    """Part of a recording's name or, with `*` in it, a pattern for all of it."""
     folder: Text | None = None
     """Recordings in this folder, or in those below it."""
     min_length: float | None = Field(default=None, ge=0)
@@ -79,7 +81,9 @@ class Filters(BaseModel):
         if self.time_from or self.time_to:
             found.append(Recording.has_time_of_day)
         if self.collection is not None:
-            named = select(Collection.id).filter_by(name=self.collection).correlate(None)
+            named = (
+                select(Collection.id).where(Collection.is_named(self.collection)).correlate(None)
+            )
             found.append(Recording.collection_id == named.scalar_subquery())
         if self.recording_id is not None:
             found.append(Recording.id == self.recording_id)
@@ -87,7 +91,7 @@ class Filters(BaseModel):
             pattern = re.sub(r"[\\%_]", r"\\\g<0>", self.name).replace("*", "%")
             found.append(Recording.name.ilike(pattern if "*" in self.name else f"%{pattern}%"))
         if self.folder and (folder := self.folder.strip("/")):
-            found.append(func.starts_with(Recording.name, f"{folder}/"))
+            found.append(Recording.name.istartswith(f"{folder}/", autoescape=True))
         if self.min_length is not None:
             found.append(Content.duration_s >= self.min_length)
         if self.max_length is not None:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import DateTime, ForeignKey, Index
+from sqlalchemy import ColumnElement, DateTime, ForeignKey, Index, func
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from earmark.store.tables.base import Base, Id, Now
@@ -14,6 +14,11 @@ class Collection(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[Now]
+
+    @classmethod
+    def is_named(cls, name: str) -> ColumnElement[bool]:
+        """In any letter case, and however its accents are composed."""
+        return func.lower(func.normalize(cls.name)) == func.lower(func.normalize(name.strip()))
 
 
 class Content(Base):

@@ -144,6 +144,7 @@ def test_the_schedule_is_changed_and_shown(stack):
 
 def test_a_mistyped_name_or_value_is_named(stack, recording_id):
     assert f'Did you mean "{COLLECTION}"?' in stack.run("totals", "-c", "Comands").stderr
+    assert "gala night" in output(stack, "recordings", "-c", COLLECTION.upper())
     refused = stack.run("totals", "--recorded-from", "soon")
     assert (refused.returncode, "'--recorded-from'" in refused.stderr) == (2, True)
 

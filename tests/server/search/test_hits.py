@@ -127,7 +127,7 @@ def test_bad_parameters_are_named(archive):
     assert (problem["position"], problem["length"], problem["suggestions"]) == (10, 7, ["applause"])
     for params, words in [
         ({"recorded_from": "01/05/2024"}, "year first"),
-        ({"uploaded_to": "9999-12-31"}, "year first"),
+        ({"uploaded_to": "31-12-2024"}, "year first"),
         ({"time_from": "6pm"}, "24-hour"),
         ({"time_to": "25:00"}, "time_to"),
         ({"min_score": "nan"}, "min_score"),

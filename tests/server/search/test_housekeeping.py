@@ -37,6 +37,25 @@ def test_renaming_and_moving_show_in_search_at_once(archive):
     assert len(archive.get("events", q="music", collection="2024 tour")["items"]) == 2
 
 
+def test_a_collection_is_the_same_in_any_letter_case(archive):
+    first, second = (archive.add(5, {"music": [0.9]}) for _ in range(2))
+    typed = " E\u0301TE\u0301"
+    for entry, name in (first, "Été"), (second, typed):
+        change = {"collection": name, "name": f"Café/Noël {entry.id}.wav"}
+        moved = archive.call("PATCH", f"recordings/{entry.id}", json=change).json
+        assert moved["collection"] == "Été"
+    place = {"collection": typed, "folder": "CAFE\u0301", "name": "noe\u0308l"}
+    place |= {"uploaded_to": "9999-12-31"}
+    assert len(archive.get("events", q="music", **place)["items"]) == 2
+
+    sheet = f"collection,file,start,end,class\nété,Noël {first.id}.wav,0,1,frog"
+    archive.client.post("/api/v1/labels/import?collection=ÉTÉ", data=sheet)
+    assert len(archive.get("labels", collection=typed)["items"]) == 1
+    paths = {name: f"collections/{each['id']}" for name, each in collections(archive).items()}
+    archive.call("PATCH", paths["main"], json={"name": "été"}, status=409)
+    archive.call("PATCH", paths["Été"], json={"name": "été"})
+
+
 def test_deleting_what_carries_labels_says_so_first(archive):
     entry = archive.add(20, {"music": [0.9]}, collection="old")
     twin = archive.copy(entry, name="twin.wav", collection="old")

@@ -48,3 +48,7 @@ export const dateTime = (iso) => (iso ? DATE_TIME.format(new Date(iso)) : "–")
 
 /** Times go into addresses to the millisecond, so that equal requests share the cache. */
 export const rounded = (seconds) => Number(seconds.toFixed(3));
+
+/** The collection that an address names, which may be in any letter case. */
+export const collectionNamed = (collections, typed = "") =>
+  collections.find(({ name }) => !name.localeCompare(typed, "en", { sensitivity: "accent" }));

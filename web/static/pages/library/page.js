@@ -2,7 +2,7 @@
 
 import { api, apiUrl, withQuery } from "../../lib/api.js";
 import { h, named } from "../../lib/dom.js";
-import { count, duration, plural } from "../../lib/format.js";
+import { collectionNamed, count, duration, plural } from "../../lib/format.js";
 import { searchLink } from "../../lib/links.js";
 import { navigate } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
@@ -102,9 +102,11 @@ function tools(query) {
 }
 
 export default async function ({ query, signal }) {
-  const { collection, name, folder } = query;
   const collections = await api.all("/collections", null, signal);
   if (!collections.length) return [pageHead("Library"), firstStep()];
+  const chosen = collectionNamed(collections, query.collection);
+  if (chosen) query.collection = chosen.name;
+  const { collection, name, folder } = query;
   const overall = api
     .get("/totals", { collection, name, folder }, signal)
     .then(({ items }) => items[0]);
@@ -112,7 +114,6 @@ export default async function ({ query, signal }) {
     overall,
     query.by ? groupTable(query, overall, signal) : recordingTable(query, signal),
   ]);
-  const chosen = collections.find((each) => each.name === collection);
   const head = pageHead(
     collection ? named(collection) : "Library",
     total &&

@@ -2,7 +2,7 @@
 
 import { api, withQuery } from "../../lib/api.js";
 import { h, named, shortcuts } from "../../lib/dom.js";
-import { plural } from "../../lib/format.js";
+import { collectionNamed, plural } from "../../lib/format.js";
 import { navigate } from "../../lib/router.js";
 import { exportMenu } from "../../parts/exports.js";
 import { firstStep } from "../../parts/firststep.js";
@@ -120,6 +120,8 @@ export default async function ({ query, signal }) {
     (query.q || byExample) && search(),
     byExample && exampleCard(query, signal),
   ]);
+  const chosen = collectionNamed(collections, query.collection);
+  if (chosen) query.collection = chosen.name;
   const box = queryBox(query.q, classes);
   box.input.toggleAttribute("data-focus", !first || Boolean(first.problem));
   shortcuts({ "/": () => box.input.select() }, signal);
