@@ -27,22 +27,22 @@ RANGE = 7.0
 
 
 def _filters() -> Floats:
-    """Slaney's filters, (bins, bands). librosa has the same, but takes a second to import."""
+    """Slaney's filters, (bands, bins). librosa has the same, but takes a second to import."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / step, BANDS + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
     bins = np.fft.rfftfreq(FRAME, 1 / SAMPLE_RATE)
     corners = sliding_window_view(edges, 3)
     triangles = [np.interp(bins, hz, [0, 2 / (hz[2] - hz[0]), 0]) for hz in corners]
-    return np.stack(triangles, axis=1).astype(np.float32)
+    return np.stack(triangles).astype(np.float32)
 
 
 def _strips(filters: Floats) -> Iterator[tuple[slice, Floats]]:
     """Most of the filters' matrix is zero. These are its other parts, each with its bins."""
-    for strip in np.hsplit(filters, BANDS // 16):
-        used = np.flatnonzero(strip.any(axis=1))
+    for strip in np.vsplit(filters, BANDS // 16):
+        used = np.flatnonzero(strip.any(axis=0))
         bins = slice(used[0], used[-1] + 1)
-        yield bins, strip[bins].copy()
+        yield bins, strip[:, bins].copy()
 
 
 _STRIPS = list(_strips(_filters()))
@@ -50,15 +50,15 @@ _TAPER = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 
 def block_mel(samples: Floats) -> Floats:
-    """Levels of one block, (BLOCK_FRAMES, BANDS). A short one is mirrored, not padded."""
+    """Levels of one block, (BANDS, BLOCK_FRAMES). A short one is mirrored, not padded."""
     samples = samples - samples.sum() / max(1, len(samples))  # A DC offset is not a sound.
     if len(samples) < FRAME:
         samples = np.pad(samples, (0, FRAME - len(samples)))
     spectra = scipy.fft.rfft(sliding_window_view(samples, FRAME)[::FRAME_HOP] * _TAPER)
     energy = np.square(np.abs(spectra))
-    power = np.concatenate([energy[:, bins] @ strip for bins, strip in _STRIPS], axis=1)
-    if len(power) < BLOCK_FRAMES:
-        power = np.pad(power, ((0, BLOCK_FRAMES - len(power)), (0, 0)), mode="symmetric")
+    power = np.concatenate([strip @ energy.T[bins] for bins, strip in _STRIPS])
+    if len(energy) < BLOCK_FRAMES:
+        power = np.pad(power, ((0, 0), (0, BLOCK_FRAMES - len(energy))), mode="symmetric")
     power += 10**FLOOR
     return np.log(power, out=power) * np.float32(1 / np.log(10))
 
@@ -86,5 +86,5 @@ def relative(levels: Floats) -> Floats:
 
 
 def segment_mel(samples: Floats) -> Floats:
-    """Levels of a recording of one segment or less, (2, BLOCK_FRAMES, BANDS)."""
+    """Levels of a recording of one segment or less, (2, BANDS, BLOCK_FRAMES)."""
     return np.stack([block_mel(block) for block in blocks([samples])])

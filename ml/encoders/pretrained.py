@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from earmark.ml.encoders import mel
 from earmark.ml.encoders.kinds import Encoder, resampled
 from earmark.ml.encoders.mel import Floats
+from earmark.ml.encoders.standard import segments
 from earmark.ml.encoders.texture import texture
 from earmark.ml.encoders.windows import Standardised, batches, windows
 from earmark.ml.errors import ModelError
@@ -150,8 +151,8 @@ class Pretrained:
     def encode(self, chunks: Iterable[Floats]) -> Iterator[Floats]:
         whole = (np.resize(samples, _LENGTH) for samples in windows(chunks, self.sample_rate))
         for batch in batches(whole):
-            levels = np.stack([mel.segment_mel(row).reshape(-1, mel.BANDS) for row in batch])
-            yield np.hstack([self._describe(batch), texture(levels)])
+            textures = np.vstack([next(segments([row], texture)) for row in batch])
+            yield np.hstack([self._describe(batch), textures])
 
     def _describe(self, batch: Floats) -> Floats:
         try:

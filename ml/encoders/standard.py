@@ -1,11 +1,13 @@
-"""The default encoder: texture statistics, beside a small network distilled from two large ones."""
+"""The default encoder: a small network, distilled from two large ones, describes each block.
 
-from collections.abc import Iterable, Iterator
+A segment is the mean of its two blocks. So a sound that fills only one of them keeps its direction,
+whatever the other holds, and a few examples are enough to find it again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from earmark.ml.encoders import mel
 from earmark.ml.encoders.mel import Floats
@@ -13,13 +15,35 @@ from earmark.ml.encoders.texture import texture
 from earmark.ml.networks.runtime import load_network
 from earmark.ml.networks.weights import Weights
 
-BATCH = 48
+BATCH = 16
+# A block starts to count for less at the first of these levels below the other, 20 dB, and counts
+# for nothing at the second.
+_FADING = 2.0, 5.0
+# The level of a segment's loudest cell at which it starts to count as quiet: about -65 dBFS.
+_QUIET = -5.0
 
 
-def student_inputs(blocks: Floats, first: NDArray[np.int64]) -> tuple[NDArray[Any], ...]:
-    """What the student takes for the segments that start at the blocks `first`."""
-    segments = blocks[np.stack([first, first + 1], 1)].reshape(len(first), -1, mel.BANDS)
-    return mel.relative(blocks), blocks.max(axis=(1, 2)), first, texture(segments)
+def segments(chunks: Iterable[Floats], describe: Callable[[Floats], Floats]) -> Iterator[Floats]:
+    """Batches of features: what `describe` makes of the blocks' relative levels, and then how
+    quiet the segment is. Nothing else depends on gain."""
+    blocks = map(mel.block_mel, mel.blocks(chunks))
+    last = None
+    while batch := list(islice(blocks, BATCH)):
+        levels = np.stack(batch)
+        rows = np.column_stack([describe(mel.relative(levels)), levels.max(axis=(1, 2))])
+        rows = rows if last is None else np.vstack([last, rows])
+        last = rows[-1]
+        yield _joined(rows[:, :-1], rows[:, -1:])
+
+
+def _joined(described: Floats, peaks: Floats) -> Floats:
+    loudest = np.maximum(peaks[:-1], peaks[1:])
+    first, second = (
+        np.interp(loudest - own, _FADING, (1, 0)).astype(np.float32)
+        for own in (peaks[:-1], peaks[1:])
+    )
+    mean = (first * described[:-1] + second * described[1:]) / (first + second)
+    return np.hstack([mean, 4 * np.clip(_QUIET - loudest, 0, 3)])
 
 
 class StandardEncoder:
@@ -29,17 +53,4 @@ class StandardEncoder:
         self.network = load_network(weights, device, threads)
 
     def encode(self, chunks: Iterable[Floats]) -> Iterator[Floats]:
-        blocks = map(mel.block_mel, mel.blocks(chunks))
-        shared = next(blocks)
-        while batch := list(islice(blocks, BATCH)):
-            yield self._segments(np.stack([shared, *batch]))
-            shared = batch[-1]
-
-    def _segments(self, blocks: Floats) -> Floats:
-        try:
-            return self.network(*student_inputs(blocks, np.arange(len(blocks) - 1)))
-        except MemoryError:
-            if len(blocks) == 2:
-                raise
-        middle = len(blocks) // 2
-        return np.vstack([self._segments(blocks[: middle + 1]), self._segments(blocks[middle:])])
+        return segments(chunks, lambda blocks: self.network(blocks, texture(blocks)))

@@ -5,15 +5,20 @@ from torch import Tensor, nn
 
 from earmark.ml.networks.layers import Standardise
 
+Pair = tuple[int, int]  # bands, frames
+
 
 class Layer(nn.Module):
     def __init__(
-        self, inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int] = (1, 1)
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: Pair,
+        stride: Pair = (1, 1),
+        padding: Pair | None = None,
     ) -> None:
         super().__init__()
-        padding = ((kernel[0] - stride[0] + 1) // 2, (kernel[1] - stride[1] + 1) // 2)
-        if kernel[0] == 1:
-            padding = (0, 0)
+        padding = padding or (kernel[0] // 2, kernel[1] // 2)
         self.conv: nn.Module = nn.Conv2d(inputs, outputs, kernel, stride, padding)
         self.residual = inputs == outputs and stride == (1, 1)
 
@@ -23,42 +28,40 @@ class Layer(nn.Module):
 
 
 class Student(nn.Module):
-    """The trunk runs once on each block. The rest joins two blocks and their segment's texture."""
+    """Describes a block by a direction, from its spectrogram and its texture."""
 
-    def __init__(self, textures: int, outputs: int) -> None:
+    def __init__(self, textures: int, outputs: int, size: int) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            Layer(1, 48, (8, 8), (4, 4)),
+            Layer(4, 48, (8, 2), (4, 1), (2, 0)),
             Layer(48, 80, (3, 3), (2, 2)),
-            Layer(80, 128, (3, 3), (1, 2)),
+            Layer(80, 128, (3, 3), (2, 1)),
             Layer(128, 128, (3, 3)),
-            Layer(128, 384, (1, 5)),
-            Layer(384, 384, (3, 1)),
-            Layer(384, 384, (3, 1)),
+            Layer(128, 384, (5, 1), padding=(0, 0)),
+            Layer(384, 384, (1, 3)),
+            Layer(384, 384, (1, 3)),
             Layer(384, 512, (1, 1)),
         )
         self.texture = Standardise(textures)
-        self.block = nn.Linear(2 * 512, 512)
-        self.level = nn.Linear(2, 512)
-        self.segment = nn.Linear(2 * 512 + textures, 768)
+        self.hidden = nn.Linear(2 * 512 + textures, 768)
         self.output = nn.Linear(768, outputs)
+        self.whiten = nn.Linear(outputs + textures, size)
 
     def steps(self, blocks: Tensor) -> Tensor:
-        """(blocks, frames, bands) relative levels to (blocks, units, steps)."""
-        return self.trunk(blocks[:, None] / 2 + 1.75).squeeze(3)
+        """(blocks, bands, frames) relative levels to (blocks, units, steps)."""
+        # Four frames at a time make the channels, as a convolution is slow on only one.
+        cells = (blocks / 2 + 1.75).unflatten(2, (-1, 4)).permute(0, 3, 1, 2)
+        return self.trunk(cells).squeeze(2)
 
-    def embed(self, steps: Tensor, peaks: Tensor, first: Tensor, texture: Tensor) -> Tensor:
-        described = self.block(torch.cat([steps.mean(2), steps.amax(2)], 1))
-        rise = peaks[first + 1] - peaks[first]
-        halves = []
-        for index, below in ((first, rise), (first + 1, -rise)):
-            level = torch.stack([below.clamp(0.0, 2.0), below.clamp(0.0, 8.0) / 2], 1)
-            halves.append((described[index] + self.level(level)).relu())
-        joined = torch.cat([halves[0] + halves[1], (halves[0] - halves[1]).abs(), texture], 1)
-        return self.output(nn.functional.silu(self.segment(joined)))
+    def imitate(self, steps: Tensor, texture: Tensor) -> Tensor:
+        """What the teachers would say."""
+        joined = torch.cat([steps.mean(2), steps.amax(2), self.texture(texture)], 1)
+        return self.output(nn.functional.silu(self.hidden(joined)))
 
-    def forward(self, blocks: Tensor, peaks: Tensor, first: Tensor, texture: Tensor) -> Tensor:
-        """Features of the segments that start at the blocks `first`. `peaks` are the levels that
-        the blocks are relative to."""
-        texture = self.texture(texture)
-        return torch.cat([self.embed(self.steps(blocks), peaks, first, texture), texture], 1)
+    def describe(self, blocks: Tensor, texture: Tensor) -> Tensor:
+        return torch.cat([self.imitate(self.steps(blocks), texture), self.texture(texture)], 1)
+
+    def forward(self, blocks: Tensor, texture: Tensor) -> Tensor:
+        """A row for each block, with a root mean square of 1."""
+        white = self.whiten(self.describe(blocks, texture))
+        return white * white.square().mean(1, keepdim=True).rsqrt()

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool1d, mse_loss
 from torch.nn.utils import fuse_conv_bn_eval
 
-from earmark.ml.encoders.standard import student_inputs
 from earmark.ml.networks.export import export
 from earmark.ml.networks.student import Layer, Student
 from earmark.ml.networks.weights import Weights
@@ -25,10 +23,14 @@ from earmark.ml.training.lessons import (
 from earmark.ml.training.sounds import Sound
 from earmark.ml.training.teachers import STEPS, Teachers
 
-SCENE_BATCHES = 440
-UPDATES = 4400
-BATCH = 64
+SIZE = 512
+SCENE_BATCHES = 520
+UPDATES = 7000
+BATCH = 128
 RATE = 2e-3
+TEXTURE_WEIGHT = 0.5
+# Directions with less variance than this share of the mean are left nearly as they are.
+SHRINKAGE = 1.5
 
 
 def distil_encoder(
@@ -42,31 +44,28 @@ def distil_encoder(
 
 def _loss(student: Student, narrator: nn.Module, batch: Lessons) -> Tensor:
     """The narrator reads the trunk step by step, which tells it much more than a summary would."""
-    blocks = batch.levels.flatten(0, 1).float()
-    peaks = blocks.amax(dim=(1, 2))
-    first = torch.arange(0, len(blocks), 2, device=blocks.device)
-    with mixed_precision(blocks.device.type):
-        steps = student.steps((blocks - peaks[:, None, None]).clamp(min=-7))
-        whole = student.embed(steps, peaks, first, student.texture(batch.texture))
-        told = narrator(adaptive_avg_pool1d(steps, STEPS // 2).transpose(1, 2))
-    return mse_loss(whole.float(), batch.whole.float()) + mse_loss(
-        told.float().view_as(batch.steps), batch.steps.float()
-    )
+    with mixed_precision(batch.levels.device.type):
+        steps = student.steps(batch.levels.float())
+        whole = student.imitate(steps, batch.texture)
+        told = narrator(adaptive_avg_pool1d(steps, STEPS).transpose(1, 2))
+    return mse_loss(whole.float(), batch.whole.float()) + mse_loss(told.float(), batch.steps.float())
 
 
 def distil(lessons: Lessons, updates: int, device: str, progress: Progress) -> Student:
-    student = Student(lessons.texture.shape[1], WHOLE_SIZE)
+    student = Student(lessons.texture.shape[1], WHOLE_SIZE, SIZE)
     student.texture.fit(lessons.texture)
     layers = [layer for layer in student.modules() if isinstance(layer, Layer)]
     convolutions = [cast(nn.Conv2d, layer.conv) for layer in layers]
     norms = [nn.BatchNorm2d(convolution.out_channels) for convolution in convolutions]
     for layer, norm in zip(layers, norms, strict=True):
         layer.conv = nn.Sequential(layer.conv, norm)
-    narrator = nn.Linear(student.block.in_features // 2, STEP_SIZE)
+    narrator = nn.Linear(convolutions[-1].out_channels, STEP_SIZE)
     both = nn.ModuleList([student, narrator]).to(device)
     both.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    matrices = [weight for weight in both.parameters() if weight[0].numel() > 2]
-    others = [weight for weight in both.parameters() if weight[0].numel() <= 2]
+    student.whiten.requires_grad_(False)
+    weights = [weight for weight in both.parameters() if weight.requires_grad]
+    matrices = [weight for weight in weights if weight.ndim > 1]
+    others = [weight for weight in weights if weight.ndim == 1]
     optimisers = [Muon(matrices, RATE, 0.05), torch.optim.Adam(others, RATE)]
     order = torch.empty(0, dtype=torch.long)
     for update in progress(range(updates), "Distilling"):
@@ -85,11 +84,21 @@ def distil(lessons: Lessons, updates: int, device: str, progress: Progress) -> S
     return student.cpu().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
 
 
+@torch.no_grad()
+def whiten(student: Student, lessons: Lessons) -> None:
+    """Fit its last layer, which lets the subtler directions count for more."""
+    batches = zip(*(part[:24_000:3].split(64) for part in lessons[:2]), strict=True)
+    described = torch.cat([student.describe(levels.float(), rest) for levels, rest in batches])
+    weights = torch.ones(described.shape[1])
+    weights[WHOLE_SIZE:] = TEXTURE_WEIGHT
+    variances, axes = torch.linalg.eigh((described * weights).T.cov())
+    axes /= (variances + SHRINKAGE * variances.mean()).sqrt()
+    student.whiten.weight.copy_((axes[:, -SIZE:].T * weights).half())
+    student.whiten.bias.copy_(-student.whiten.weight @ described.mean(0))
+
+
 def export_student(student: Student, lessons: Lessons) -> Weights:
-    batches = []
-    for levels in lessons.levels[:480].split(16):
-        blocks = levels.flatten(0, 1).float().numpy()
-        inputs = student_inputs(blocks, np.arange(0, len(blocks), 2))
-        batches.append(tuple(map(torch.from_numpy, inputs)))
-    settings = {"textures": lessons.texture.shape[1], "outputs": WHOLE_SIZE}
-    return export(student, "student", settings, batches, int8=True)
+    whiten(student, lessons)
+    parts = lessons.levels[:960].float().split(32), lessons.texture[:960].split(32)
+    settings = {"textures": lessons.texture.shape[1], "outputs": WHOLE_SIZE, "size": SIZE}
+    return export(student, "student", settings, list(zip(*parts, strict=True)), int8=True)

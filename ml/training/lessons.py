@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from earmark.ml.encoders.mel import BANDS, segment_mel
+from earmark.ml.encoders.mel import relative, segment_mel
 from earmark.ml.encoders.texture import texture
 from earmark.ml.progress import Progress
 from earmark.ml.training.arithmetic import mixed_precision, principal_axes
@@ -18,13 +18,14 @@ from earmark.ml.training.teachers import Teachers
 
 WHOLE_SIZE = 512
 STEP_SIZE = 256
+SPEED_SPREAD = 0.2  # No label has to stay true, so sounds may change more than for a classifier.
 _SAMPLE_BATCHES = 60  # The first so many show how to sum up what the teachers say.
 
 
 class Lessons(NamedTuple):
-    """One row for each scene: 100 kB."""
+    """One row for each block, 50 kB. The two of a scene are neighbours."""
 
-    levels: Tensor  # (2, frames, bands)
+    levels: Tensor  # (bands, frames)
     texture: Tensor
     whole: Tensor  # (WHOLE_SIZE,)
     steps: Tensor  # (STEPS, STEP_SIZE)
@@ -40,10 +41,11 @@ def ask_teachers(
 ) -> Iterator[list[Tensor]]:
     """For each batch of scenes: their levels, then the teachers' answers."""
     for number in progress(range(batches), "Asking the teachers"):
-        scenes = scene_batch([sounds], number, seed)
-        levels = torch.from_numpy(np.stack([segment_mel(scene.samples) for scene in scenes])).half()
+        scenes = scene_batch([sounds], number, seed, SPEED_SPREAD)
+        blocks = np.concatenate([relative(segment_mel(scene.samples)) for scene in scenes])
+        levels = torch.from_numpy(blocks).half()
         with mixed_precision(device):
-            answers = [teachers(some.to(device).float()) for some in levels.split(4)]
+            answers = [teachers(some.to(device).float()) for some in levels.split(8)]
         yield [levels, *(torch.cat(parts).half().cpu() for parts in zip(*answers, strict=True))]
 
 
@@ -70,6 +72,6 @@ def prepare_lessons(answered: Iterator[list[Tensor]]) -> Lessons:
     steps = _Summary([torch.cat(column) for column in columns[2::2]], STEP_SIZE)
     batches = []
     for levels, *answers in chain(sample, answered):
-        textures = torch.from_numpy(texture(levels.float().numpy().reshape(len(levels), -1, BANDS)))
+        textures = torch.from_numpy(texture(levels.float().numpy()))
         batches.append((levels, textures, whole(answers[::2]), steps(answers[1::2])))
     return Lessons(*(torch.cat(parts) for parts in zip(*batches, strict=True)))

@@ -66,8 +66,8 @@ def nothing(rng: Generator) -> Scene:
 class Composer:
     """Draws scenes from some sounds, giving rare classes and small groups their share."""
 
-    def __init__(self, sounds: Sequence[Sound], rng: Generator) -> None:
-        self.rng = rng
+    def __init__(self, sounds: Sequence[Sound], rng: Generator, speed_spread: float) -> None:
+        self.rng, self.speed_spread = rng, speed_spread
         pools: dict[str, dict[str, list[Sound]]] = defaultdict(lambda: defaultdict(list))
         for sound in sounds:
             for name in sorted(sound.clip.labels) or [""]:
@@ -99,7 +99,7 @@ class Composer:
         groups = self.pools[name]
         group = groups[rng.integers(len(groups))]
         sound = group[rng.integers(len(group))]
-        speed = float(np.exp(rng.normal(0, 0.1)))
+        speed = float(np.exp(rng.normal(0, self.speed_spread)))
         samples = sound.excerpt(int(LENGTH * speed), rng)
         samples = soxr.resample(samples, speed * SAMPLE_RATE, SAMPLE_RATE, "QQ")[:LENGTH]
         if len(samples) < LENGTH:
@@ -166,8 +166,11 @@ class Composer:
         return replace(scene, samples=scene.samples[start : start + length])
 
 
-def scene_batch(folds: Sequence[Sequence[Sound]], number: int, seed: int) -> list[Scene]:
+def scene_batch(
+    folds: Sequence[Sequence[Sound]], number: int, seed: int, speed_spread: float = 0.1
+) -> list[Scene]:
     """Batch `number` of an endless series. It draws on one fold, `number % len(folds)`, so that
     what is held out of a model was not mixed into what it learned from."""
-    composer = Composer(folds[number % len(folds)], np.random.default_rng([seed, number]))
+    rng = np.random.default_rng([seed, number])
+    composer = Composer(folds[number % len(folds)], rng, speed_spread)
     return [composer.scene() for _ in range(BATCH)]

@@ -11,14 +11,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d, gelu, interpolate
 
-from earmark.ml.encoders.mel import RANGE
 from earmark.ml.errors import ModelError
 
 REVISIONS = {
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }
-STEPS = 20  # A teacher describes a whole segment, and each of this many steps of it.
+STEPS = 10  # A teacher describes a whole block, and each of this many steps of it.
 _PATCH = 14
 _PATCH_ROWS = 8
 
@@ -37,16 +36,15 @@ def _load(source: str, device: str) -> Any:
 
 
 def _listen(whisper: Any, levels: Tensor) -> tuple[Tensor, Tensor]:
-    """The hidden units of Whisper's second layer. The blocks go through apart and unpadded."""
+    """The hidden units of Whisper's second layer. The blocks go through unpadded."""
     encoder = whisper.encoder
-    tokens = ((levels.clamp(min=-8) + 5) / 4).flatten(0, 1).transpose(1, 2)  # Whisper's own scale
+    tokens = (levels + 5) / 4  # Whisper's own scale
     tokens = gelu(encoder.conv2(gelu(encoder.conv1(tokens)))).transpose(1, 2)
     tokens = tokens + encoder.embed_positions.weight[: tokens.shape[1]]
     first, second = encoder.layers[:2]
     tokens = first(tokens, None)
     tokens = tokens + second.self_attn(second.self_attn_layer_norm(tokens))[0]
-    units = gelu(second.fc1(second.final_layer_norm(tokens)))
-    units = units.reshape(len(levels), -1, units.shape[2]).float()
+    units = gelu(second.fc1(second.final_layer_norm(tokens))).float()
     mean = units.mean(1)
     spread = (units.square().mean(1) - mean.square()).clamp(min=0).sqrt()
     steps = adaptive_avg_pool1d(units.transpose(1, 2), STEPS).transpose(1, 2)
@@ -55,7 +53,7 @@ def _listen(whisper: Any, levels: Tensor) -> tuple[Tensor, Tensor]:
 
 def _look(dino: Any, levels: Tensor) -> tuple[Tensor, Tensor]:
     """The output of DINOv2's sixth layer."""
-    picture = (levels.clamp(min=-RANGE).flatten(1, 2).transpose(1, 2).flip(1)[:, None] + 3.5) / 1.6
+    picture = (levels.flip(1)[:, None] + 3.5) / 1.6
     size = (_PATCH_ROWS * _PATCH, STEPS * _PATCH)
     picture = interpolate(picture, size, mode="bilinear", antialias=True)
     tokens = dino.embeddings(picture.expand(-1, 3, -1, -1))
@@ -73,6 +71,5 @@ class Teachers:
 
     @torch.no_grad()
     def __call__(self, levels: Tensor) -> list[Tensor]:
-        """(segments, 2, frames, bands) levels to each teacher's whole and then its steps."""
-        levels = levels - levels.amax(dim=(1, 2, 3), keepdim=True)
+        """(blocks, bands, frames) relative levels to each teacher's whole and then its steps."""
         return [*_listen(self.whisper, levels), *_look(self.dino, levels)]
