@@ -45,7 +45,7 @@ def _check_plot(
     if path and not path.parent.is_dir():
         raise click.BadParameter(f"There is no folder {path.parent}.")
     if path and not find_spec("matplotlib"):
-        raise click.BadParameter("Drawing needs the `plots` extra: install it first.")
+        raise click.BadParameter("Drawing needs the `plots` extra: `scripts/install plots`.")
     return path
 
 

@@ -15,7 +15,7 @@ from earmark.ml.encoders.texture import texture
 from earmark.ml.networks.runtime import load_network
 from earmark.ml.networks.weights import Weights
 
-BATCH = 16
+BATCH = 32
 # A block starts to count for less at the first of these levels below the other, 20 dB, and counts
 # for nothing at the second.
 _FADING = 2.0, 5.0
@@ -38,10 +38,7 @@ def segments(chunks: Iterable[Floats], describe: Callable[[Floats], Floats]) -> 
 
 def _joined(described: Floats, peaks: Floats) -> Floats:
     loudest = np.maximum(peaks[:-1], peaks[1:])
-    first, second = (
-        np.interp(loudest - own, _FADING, (1, 0)).astype(np.float32)
-        for own in (peaks[:-1], peaks[1:])
-    )
+    first, second = np.interp(loudest - [peaks[:-1], peaks[1:]], _FADING, (1, 0)).astype(np.float32)
     mean = (first * described[:-1] + second * described[1:]) / (first + second)
     return np.hstack([mean, 4 * np.clip(_QUIET - loudest, 0, 3)])
 
@@ -53,4 +50,7 @@ class StandardEncoder:
         self.network = load_network(weights, device, threads)
 
     def encode(self, chunks: Iterable[Floats]) -> Iterator[Floats]:
-        return segments(chunks, lambda blocks: self.network(blocks, texture(blocks)))
+        for features in segments(chunks, lambda blocks: self.network(blocks, texture(blocks))):
+            direction = features[:, :-1]
+            direction /= np.sqrt(np.square(direction).mean(axis=1, keepdims=True))
+            yield features

@@ -17,7 +17,7 @@ from earmark.ml.learning.gate import has_forgotten
 from earmark.ml.networks.heads import Heads
 from earmark.ml.networks.weights import Weights
 from earmark.ml.progress import Progress
-from earmark.ml.training.examples import PRESENT
+from earmark.ml.training.examples import ABSENT, PRESENT
 from earmark.ml.training.fit import Fit
 from earmark.ml.training.folds import FOLDS
 from earmark.ml.training.rehearsal import Rehearsal
@@ -29,7 +29,7 @@ RIDGE = 0.001
 OVERSHOOT = 0.7  # as a share of a mistaken logit
 KEEP_FOUND = 1.0  # the cost of lowering a present rehearsal example's logit by 1
 FORCES = (1.0, 0.15)  # A correction that costs too much elsewhere is tried again, more gently.
-MOST_LIFT, SPARED_RECALL = 0.5, 0.01
+MOST_LIFT, SPARED_RECALL, SPARED_ALARMS = 0.5, 0.01, 3
 STEPS = 60
 LEAST_FUSION = 0.1  # A part that the fusion ignores could not carry a correction.
 
@@ -155,7 +155,7 @@ def _correct_one(
 
     changes = basis @ weights
     unseen = logits + changes[torch.arange(len(folds)), folds]
-    lift = _lift(logits[found], unseen[found])
+    lift = _lift(logits[count:], unseen[count:], targets)
     changes, held_out = changes + lift, (unseen + lift).sigmoid().numpy()
     nothing = torch.tensor(rehearsal.nothing)
     trial = Trial(
@@ -174,11 +174,17 @@ def _correct_one(
     return weights[:, FOLDS], lift, trial
 
 
-def _lift(before: Tensor, after: Tensor) -> float:
-    """What to add to every logit, so that nearly as many present examples are found as before."""
-    if (hits := int((before >= 0).sum()) - int(SPARED_RECALL * len(before))) <= 0:
+def _lift(before: Tensor, after: Tensor, targets: np.ndarray) -> float:
+    """What to add to every logit, so that nearly as many present examples are found as before,
+    as far as that brings no more false alarms than there were."""
+    present, absent = (torch.tensor(targets == state) for state in (PRESENT, ABSENT))
+    if (hits := int((before[present] >= 0).sum()) - int(SPARED_RECALL * present.sum())) <= 0:
         return 0.0
-    return float((1e-3 - after.topk(hits).values[-1]).clamp(0, MOST_LIFT))
+    wanted = 1e-3 - after[present].topk(hits).values[-1]
+    tolerated = int((before[absent] >= 0).sum()) + SPARED_ALARMS
+    if tolerated < absent.sum():
+        wanted = min(wanted, -1e-3 - after[absent].topk(tolerated + 1).values[-1])
+    return float(wanted.clamp(0, MOST_LIFT))
 
 
 def _fit(basis: Tensor, logits: Tensor, truth: Tensor, found: Tensor, learns: Tensor) -> Tensor:

@@ -45,6 +45,7 @@ class Trial:
     nothing: Scores  # of the rehearsal's silence and noise, by the finished detector
     rehearsed: "Rehearsed | None" = None
     original: Scores | None = None  # of the labelled segments, by the detector that was corrected
+    is_coherent: bool = False  # The present segments are more alike than chance allows.
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from earmark.ml.events import THRESHOLD
 from earmark.ml.learning.evidence import Incumbent, Lesson, Rehearsed, Scores, Trial
+from earmark.ml.learning.places import Labelled
+from earmark.ml.learning.ranking import unit
 from earmark.ml.learning.report import Curves, curves_of, judge_rehearsal
 from earmark.ml.spec import Quality
 from earmark.ml.training.examples import ABSENT, PRESENT
@@ -17,6 +19,8 @@ FEWEST_SEGMENTS = 8  # present, and absent, for a comparison between them to mea
 # How often a held-out present segment must outscore an absent one: with many labels, and with few.
 NEEDED_AGREEMENT = 2 / 3, 0.9
 SURE, CONTRADICTING_SHARE = 0.8, 0.15
+# With up to so many labels, a class may show instead that chance is this unlikely to explain it.
+FEW_LABELS, SHUFFLES, CHANCE = 300, 1000, 0.01
 NOTHING_SHARE = 0.02
 # What a candidate may lose, on the labels beyond their own noise.
 ERROR_MARGIN, RANKING_MARGIN = 0.03, 0.02
@@ -69,7 +73,7 @@ def _hears_nothing(trial: Trial) -> str:
 def _is_guessing(lesson: Lesson, trial: Trial) -> str:
     known = ~np.isnan(trial.held_out)
     present = lesson.labelled.present[known]
-    if not _is_enough(present):
+    if not _is_enough(present) or trial.is_coherent:
         return ""
     if trial.original is not None:
         # Reviewers are shown what the detector is unsure of. Nothing ranks those well, so labels
@@ -78,16 +82,31 @@ def _is_guessing(lesson: Lesson, trial: Trial) -> str:
         if contradicts.mean() <= CONTRADICTING_SHARE:
             return ""
     agreement = 1 - _misranked(trial.held_out[known], present)[present].mean()
-    # The spread of that figure under chance (Mann and Whitney). Adjoining segments count as one.
-    opens = np.r_[True, (np.diff(lesson.labelled.places[known]) > 1) | np.diff(present)]
+    # The spread of that figure under chance (Mann and Whitney)
+    opens = lesson.labelled.openings()[known]
     ayes, noes = (opens & present).sum(), (opens & ~present).sum()
-    beyond_chance = 0.5 + 1.65 * np.sqrt((ayes + noes + 1) / (12 * ayes * noes))
+    beyond_chance = 0.5 + 1.65 * np.sqrt((ayes + noes + 1) / max(1, 12 * ayes * noes))
     if agreement < np.clip(beyond_chance, *NEEDED_AGREEMENT):
         return (
             f"Held-out labels are ranked rightly only {agreement:.0%} of the time, and chance "
             "gives 50%. Check the labels for mistakes, or add more."
         )
     return ""
+
+
+def is_coherent(labelled: Labelled, features: NDArray[np.floating]) -> bool:
+    """Whether the present segments of different recordings are more alike than after a shuffle.
+
+    A reviewer is shown what is most like the examples, so honest rejections can outscore them."""
+    if (rows := labelled.openings()).sum() > FEW_LABELS:
+        return False
+    points, groups = unit(features[rows]), labelled.groups[rows]
+    likeness = points @ points.T * (groups[:, None] != groups)
+    choices = np.tile(labelled.present[rows].astype(np.float32), (1 + SHUFFLES, 1))
+    choices[1:] = np.random.default_rng(0).permuted(choices[1:], axis=1)
+    pairs = np.vecdot(choices @ (groups[:, None] != groups), choices)
+    means = np.vecdot(choices @ likeness, choices) / np.maximum(pairs, 1)
+    return bool((means[1:] >= means[0]).mean() < CHANCE)
 
 
 def _misses_examples(lesson: Lesson, trial: Trial) -> str:

@@ -44,6 +44,10 @@ class Labelled:
     present: NDArray[np.bool_]
     groups: NDArray[np.int64]
 
+    def openings(self) -> NDArray[np.bool_]:
+        """The first of each stretch of adjoining segments, which counts as one piece of evidence."""
+        return np.r_[True, (np.diff(self.places) > 1) | np.diff(self.present)]
+
     def at_most(self, count: int) -> Self:
         """No more than `count` present and `count` absent. Recordings with few keep them all."""
         rng = np.random.default_rng(0)

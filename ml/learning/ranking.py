@@ -36,14 +36,14 @@ class Ranker:
     ) -> Self:
         """`presumed` are sounds of all kinds, few of which are thought to hold the class."""
         parts = [evenly(rows, MOST_ROWS) for rows in (features[present], features[~present])]
-        points = _unit(np.concatenate([*parts, presumed]))
+        points = unit(np.concatenate([*parts, presumed]))
         counts = [*map(len, parts), len(presumed)]
         ridges = np.repeat(np.array([RIDGE, RIDGE, PRESUMED_RIDGE], np.float32), counts)
         truth = np.repeat(np.array([1, 0, 0], np.float32), counts)
         return cls(points, np.linalg.solve(_kernel(points, points) + np.diag(ridges), truth))
 
     def score(self, features: NDArray[np.floating]) -> Floats:
-        return _kernel(_unit(features), self.points) @ self.weights
+        return _kernel(unit(features), self.points) @ self.weights
 
     @property
     def direction(self) -> Floats:
@@ -55,7 +55,7 @@ def evenly(rows: NDArray[np.floating], most: int) -> NDArray[np.floating]:
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
 
 
-def _unit(features: NDArray[np.floating]) -> Floats:
+def unit(features: NDArray[np.floating]) -> Floats:
     rows = features.astype(np.float32)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from earmark.ml.learning.evidence import Bank, Lesson, Trial
+from earmark.ml.learning.gate import is_coherent
 from earmark.ml.learning.ranking import PRESUMED_ROWS, Ranker, evenly
 from earmark.ml.learning.whitening import Whitening
 from earmark.ml.networks.heads import Heads
@@ -18,7 +19,7 @@ from earmark.ml.training.folds import FOLDS
 from earmark.ml.training.rehearsal import Rehearsal
 
 # A rehearsal example is only presumed not to hold a new class, so it counts for less than a label.
-LABEL_WEIGHT, PRESUMED_WEIGHT = 4.0, 0.1
+LABEL_WEIGHT, PRESUMED_WEIGHT = 4.0, 0.5
 # One that the ranker scores above this is too like the class to be presumed anything.
 LOOKALIKE = 0.25
 
@@ -43,8 +44,13 @@ def teach(
     learned, nothing = fit.score(labelled.features), fit.score(known.features[rehearsal.nothing])
     _absorb(fit.heads, whiten)
     trials = [
-        Trial(fit.held_out[0, own, output], learned[own, output], nothing[:, output])
-        for output, own in enumerate(rows)
+        Trial(
+            fit.held_out[0, own, output],
+            learned[own, output],
+            nothing[:, output],
+            is_coherent=is_coherent(lesson.labelled, labelled.features[own]),
+        )
+        for output, (lesson, own) in enumerate(zip(lessons, rows, strict=True))
     ]
     return fit, trials
 

@@ -20,7 +20,7 @@ from earmark.ml.networks.weights import Weights, read_weights
 from earmark.ml.recipes.default import Default, Scenes
 from earmark.ml.recipes.recipe import Job
 from earmark.ml.spec import STARTER, DetectorSpec, ModelSpec, RunSpec, read_spec, weight_file
-from earmark.ml.training.scenes import Composer, nothing
+from earmark.ml.training.scenes import SPEED_SPREAD, Composer, nothing
 from earmark.ml.training.sounds import Sound
 from earmark.ml.training.train import keep, keep_encoder, write_spec
 
@@ -39,7 +39,7 @@ class Bigger(Default):
     def encoder_weights(self, sounds: Sequence[Sound], job: Job) -> tuple[str, Weights]:
         weights = pretrained.download(self.source, self.options.layers)
         raw, rng = pretrained.Pretrained(weights, job.device), np.random.default_rng(job.seed)
-        draw = Composer(sounds, rng).scene if sounds else lambda: nothing(rng)
+        draw = Composer(sounds, rng, SPEED_SPREAD).scene if sounds else lambda: nothing(rng)
         steps = job.progress(range(_SCALE_SCENES), "Trying the encoder")
         scale = fit_scale(np.vstack([encode_samples(raw, draw().samples) for _ in steps]))
         return pretrained.NAME, replace(weights, tensors=weights.tensors | scale)

@@ -56,7 +56,13 @@ class Default:
         encoder = load_encoder(name, weights, job.device, torch.get_num_threads())
         scenes = self.options.scenes
         material = gather(sounds, encoder, classes, job.seed, job.progress, scenes=scenes)
-        fit = fit_run(material.joined(), seed=job.seed, device=job.device, progress=job.progress)
+        fit = fit_run(
+            material.joined(),
+            mix=material.natural_mix(),
+            seed=job.seed,
+            device=job.device,
+            progress=job.progress,
+        )
         return write_model(out, name, weights, material, fit, min_precision)
 
     def encoder(self, sounds: Sequence[Sound], job: Job) -> Encoder:

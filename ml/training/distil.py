@@ -48,7 +48,9 @@ def _loss(student: Student, narrator: nn.Module, batch: Lessons) -> Tensor:
         steps = student.steps(batch.levels.float())
         whole = student.imitate(steps, batch.texture)
         told = narrator(adaptive_avg_pool1d(steps, STEPS).transpose(1, 2))
-    return mse_loss(whole.float(), batch.whole.float()) + mse_loss(told.float(), batch.steps.float())
+    return mse_loss(whole.float(), batch.whole.float()) + mse_loss(
+        told.float(), batch.steps.float()
+    )
 
 
 def distil(lessons: Lessons, updates: int, device: str, progress: Progress) -> Student:

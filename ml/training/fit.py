@@ -19,7 +19,7 @@ from earmark.ml.training.problem import Problem
 from earmark.ml.training.svm import fit_svm
 
 WIDTH = FOLDS * 192
-RANK = 256
+RANK = 512
 LANDMARKS = 1536
 # The weights of the DNN and the SVM, and the offset, for a class with nothing held out; and how
 # firmly each is held against the evidence.
@@ -49,9 +49,15 @@ class Fit:
 
 
 def fit_run(
-    examples: Examples, *, seed: int = 0, device: str = "cpu", progress: Progress = silently
+    examples: Examples,
+    *,
+    mix: NDArray[np.floating] | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: Progress = silently,
 ) -> Fit:
-    """Scores are calibrated to the examples' own mix of present and absent, by their weights."""
+    """Scores are calibrated to the examples' mix of present and absent, by their own weights
+    unless `mix` gives others."""
     device = "cpu" if device == "mps" else device  # It has no float64.
     settings = {
         "size": examples.features.shape[1],
@@ -64,15 +70,16 @@ def fit_run(
     heads, problem = Heads(**settings).to(device), Problem(examples, device)
     dnn = problem.held_out(fit_dnn(heads.dnn, problem, progress))
     svm = problem.held_out(fit_svm(heads.svm, problem, progress))
-    heads.fusion.copy_(_fit_fusion(dnn, svm, problem))
+    weights = dnn.new_tensor(examples.weights if mix is None else mix)[:, None]
+    heads.fusion.copy_(_fit_fusion(dnn, svm, problem, weights))
     with torch.no_grad():
         held_out = heads.fuse(dnn, svm).cpu().numpy()
     return Fit(heads.cpu().eval(), settings, held_out)
 
 
-def _fit_fusion(dnn: Tensor, svm: Tensor, problem: Problem) -> Tensor:
+def _fit_fusion(dnn: Tensor, svm: Tensor, problem: Problem, weights: Tensor) -> Tensor:
     """A logistic regression for each class, by Newton's method. Returns (3, classes)."""
-    costs = ((problem.present + problem.absent) * problem.weights * ~dnn.isnan()).T
+    costs = ((problem.present + problem.absent) * weights * ~dnn.isnan()).T
     inputs = torch.stack([dnn, svm, torch.ones_like(dnn)], 2).nan_to_num().transpose(0, 1)
     truth = problem.present.T
     usual, firmness = dnn.new_tensor(USUAL_FUSION), dnn.new_tensor(_FIRMNESS)

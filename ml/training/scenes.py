@@ -25,6 +25,7 @@ _EMPHASIS = dict.fromkeys(HEADLINE, 4) | dict.fromkeys(
 # A sound that is buried deeper than this, or shorter, is neither present nor absent.
 _AUDIBLE_DB = -10
 _AUDIBLE_S = 1.5
+SPEED_SPREAD = 0.1  # of the logarithm of a sound's speed
 BATCH = 100
 
 
@@ -167,7 +168,7 @@ class Composer:
 
 
 def scene_batch(
-    folds: Sequence[Sequence[Sound]], number: int, seed: int, speed_spread: float = 0.1
+    folds: Sequence[Sequence[Sound]], number: int, seed: int, speed_spread: float = SPEED_SPREAD
 ) -> list[Scene]:
     """Batch `number` of an endless series. It draws on one fold, `number % len(folds)`, so that
     what is held out of a model was not mixed into what it learned from."""

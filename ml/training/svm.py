@@ -9,7 +9,7 @@ from earmark.ml.training.arithmetic import principal_axes
 from earmark.ml.training.folds import FOLDS
 from earmark.ml.training.problem import Problem
 
-GAMMA = 1.0  # The kernel of two typical segments is exp(-GAMMA).
+GAMMA = 1.5  # The kernel of two typical segments is exp(-GAMMA).
 PENALTY = 4e-5  # For each row, as many rows are mostly variations on the same sounds.
 ROUNDS = 3
 _CHUNK = 4096

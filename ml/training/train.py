@@ -28,7 +28,8 @@ from earmark.ml.training.vocabulary import HEADLINE, SILENCE, WORDS
 SCENES_PER_GROUP = 40
 MOST_SCENES = 60_000
 CLIP_WEIGHT = 4  # A real segment counts for this many composed ones.
-REHEARSAL_ROWS = 6000
+SCENE_SHARE = 0.02
+REHEARSAL_ROWS = 9000
 # A class's precision is not worth judging on fewer groups than this.
 FEWEST_GROUPS = 10
 
@@ -41,6 +42,12 @@ class Material:
 
     def joined(self) -> Examples:
         return self.clips + self.scenes + self.nothing
+
+    def natural_mix(self) -> NDArray[np.floating]:
+        """Weights for the joined rows, in which each source counts once. Scenes count for little,
+        as they hold far more of the main classes than recordings do."""
+        sizes = np.bincount(self.clips.groups)[self.clips.groups]
+        return np.r_[CLIP_WEIGHT / sizes, SCENE_SHARE * self.scenes.weights, self.nothing.weights]
 
 
 def choose_classes(sounds: Sequence[Sound], fewest_groups: int) -> tuple[str, ...]:

@@ -42,7 +42,7 @@ def test_mel_levels_are_whispers():
     expected = audio_utils.spectrogram(
         samples, window, 400, 160, power=2, center=False, mel_filters=filters, log_mel="log10"
     )
-    assert mel.block_mel(samples) == pytest.approx(expected.T, abs=1e-3)
+    assert mel.block_mel(samples) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_file_gives_a_score_for_each_segment(starter, tmp_path):
@@ -79,14 +79,26 @@ def test_a_batch_is_halved_until_it_fits_in_memory(starter, monkeypatch):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_torch_modules_agree_with_their_exported_form(starter, device):
-    student, heads = (
-        TorchNetwork(read_weights(STARTER / weight_file(spec.key)), device)
-        for spec in (*starter.spec.encoders, *starter.spec.runs)
+    in_torch = Model.load(STARTER)
+    encoder = in_torch.encoder(key := starter.spec.encoders[0].key)
+    encoder.network, heads = (
+        TorchNetwork(read_weights(STARTER / weight_file(each)), device)
+        for each in (key, starter.spec.runs[0].key)
     )
-    blocks = np.stack([mel.block_mel(block) for block in mel.blocks([SHOW])])
-    scores = heads(student(*standard.student_inputs(blocks, np.arange(len(blocks) - 1))))[0]
+    scores = heads(encode_samples(encoder, SHOW).astype(np.float32))[0]
     outputs = [detector.output for detector in starter.spec.classes.values()]
     assert scores.T[outputs] == pytest.approx(table(score_sound(starter, SHOW)), abs=0.03)
+
+
+def test_a_sound_keeps_its_direction_whatever_fills_the_segments_other_half(starter):
+    encoder = starter.encoder(starter.spec.encoders[0].key)
+    claps, melody = sounds.claps(2.5, RATE), sounds.melody(2.5, RATE)
+    both, first, second, padded = (
+        encode_samples(encoder, np.concatenate(halves))[0].astype(float)
+        for halves in ((claps, melody), (claps, claps), (melody, melody), (claps, 0 * claps))
+    )
+    assert np.linalg.lstsq(np.c_[first, second], both)[1] < 1e-3 * both @ both
+    assert padded == pytest.approx(first, abs=0.01)
 
 
 def nothings():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from earmark.ml.learning.evidence import (
     recall_incumbent,
     remember,
 )
-from earmark.ml.learning.gate import rule
+from earmark.ml.learning.gate import is_coherent, rule
 from earmark.ml.learning.places import Labelled, place_of
 
 QUIET = np.zeros(100)
@@ -76,6 +78,17 @@ def test_too_few_labels_pass_as_unmeasured_unless_noise_is_heard():
     assert "Unmeasured" in rule(lesson, trial_of(lesson, 0), None).reason
     assert not rule(lesson, trial_of(lesson, 0, nothing=np.arange(100) < 5), None).promoted
     assert not rule(lesson, trial_of(lesson, 0), None, needs_proof=True).promoted
+
+
+def test_examples_that_sound_alike_may_be_outscored_by_rejections_but_shuffled_ones_may_not():
+    lesson, rng = lesson_of(20), np.random.default_rng(0)
+    labelled = lesson.labelled
+    features = rng.normal(size=(40, 50)) + 0.6 * labelled.present[:, None]
+    assert is_coherent(labelled, features)
+    assert sum(is_coherent(labelled, rng.permutation(features)) for _ in range(50)) <= 2
+    guess = trial_of(lesson, 100)
+    assert "chance" in rule(lesson, guess, None).reason
+    assert rule(lesson, replace(guess, is_coherent=True), None).promoted
 
 
 def test_thinning_out_spares_the_recordings_with_few_labels():

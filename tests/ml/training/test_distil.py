@@ -37,12 +37,15 @@ def test_the_exported_student_has_learned_what_its_teachers_say(teachers, monkey
     monkeypatch.setattr(distil, "BATCH", 24)
     monkeypatch.setattr(distil, "RATE", 0.01)
     lessons = prepare_lessons(ask_teachers(SOUNDS, teachers, 1, 0, "cpu", silently))
-    weights = distil.export_student(distil.distil(lessons, 20, "cpu", silently), lessons)
-    network = load_encoder("standard", weights, "cpu", 1).network
-    blocks = lessons.levels.flatten(0, 1).float().numpy()
-    said = network(*distil.student_inputs(blocks, np.arange(0, len(blocks), 2)))[:, :WHOLE_SIZE]
-    wanted = lessons.whole.float().numpy()
-    assert np.square(said - wanted).mean() < 0.85 * wanted.var()
+    student = distil.distil(lessons, 20, "cpu", silently)
+    network = load_encoder("standard", distil.export_student(student, lessons), "cpu", 1).network
+    inputs, wanted = (lessons.levels.float(), lessons.texture), lessons.whole.float()
+    with torch.no_grad():
+        assert (
+            student.describe(*inputs)[:, :WHOLE_SIZE] - wanted
+        ).square().mean() < 0.85 * wanted.var()
+        exported = torch.tensor(network(*(part.numpy() for part in inputs)))
+        assert torch.cosine_similarity(exported, student(*inputs)).min() > 0.95
 
 
 def test_a_folder_without_a_teacher_is_named(tmp_path):
