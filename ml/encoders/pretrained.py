@@ -23,6 +23,7 @@ from earmark.ml.encoders.standard import segments
 from earmark.ml.encoders.texture import texture
 from earmark.ml.encoders.windows import Standardised, batches, windows
 from earmark.ml.errors import ModelError
+from earmark.ml.networks.batching import Batcher
 from earmark.ml.networks.weights import Weights
 from earmark.ml.segments import WINDOW_S
 
@@ -137,6 +138,7 @@ class Pretrained:
             self.network.load_state_dict({name: torch.tensor(t) for name, t in state.items()})
         self.network.float().to(device).eval()
         self.device = device
+        self._batched = Batcher(self._describe)
         self.is_tagger = bool(tag_labels(weights))
         self.picks_one = weights.settings["config"].get("problem_type", "") == _ONE_LABEL
         # Some taggers, such as CED, give probabilities and call them logits.
@@ -152,15 +154,13 @@ class Pretrained:
         whole = (np.resize(samples, _LENGTH) for samples in windows(chunks, self.sample_rate))
         for batch in batches(whole):
             textures = np.vstack([next(segments([row], texture)) for row in batch])
-            yield np.hstack([self._describe(batch), textures])
+            yield np.hstack([self._batched(batch), textures])
 
     def _describe(self, batch: Floats) -> Floats:
         try:
             found = self._run(batch)
-        except torch.OutOfMemoryError:
-            if len(batch) == 1:
-                raise
-            return np.vstack([self._describe(half) for half in np.array_split(batch, 2)])
+        except torch.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from error
         if self.is_tagger and (self.gives_shares or self.picks_one):
             found = (found if self.gives_shares else found.softmax(1)).logit(1e-6)
         return found.numpy()

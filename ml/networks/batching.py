@@ -26,8 +26,6 @@ class Batcher:
         self._turn = Lock()
 
     def __call__(self, *inputs: NDArray[Any]) -> NDArray[np.float32]:
-        if len(set(map(len, inputs))) > 1:  # rows that refer to each other cannot be moved
-            return self._network(*inputs)
         answer: Future[NDArray[np.float32]] = Future()
         self._waiting.append((inputs, answer))
         with self._turn:

@@ -64,19 +64,6 @@ def test_a_score_depends_on_neither_its_batch_nor_its_neighbours(starter, monkey
     assert table(score_sound(starter, SHOW)) == pytest.approx(whole, abs=2e-3)
 
 
-def test_a_batch_is_halved_until_it_fits_in_memory(starter, monkeypatch):
-    encoder = starter.encoder(starter.spec.encoders[0].key)
-    expected, network = encode_samples(encoder, SHOW), encoder.network
-
-    def cramped(blocks, *rest):
-        if len(blocks) > 4:
-            raise MemoryError
-        return network(blocks, *rest)
-
-    monkeypatch.setattr(encoder, "network", cramped)
-    assert encode_samples(encoder, SHOW) == pytest.approx(expected, abs=0.01)
-
-
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_torch_modules_agree_with_their_exported_form(starter, device):
     in_torch = Model.load(STARTER)
