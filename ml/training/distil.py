@@ -1,6 +1,6 @@
 """Trains the student to say what its teachers say."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
 import torch
@@ -18,6 +18,7 @@ from earmark.ml.training.lessons import (
     WHOLE_SIZE,
     Lessons,
     ask_teachers,
+    essence,
     prepare_lessons,
 )
 from earmark.ml.training.sounds import Sound
@@ -25,65 +26,91 @@ from earmark.ml.training.teachers import STEPS, Teachers
 
 SIZE = 512
 SCENE_BATCHES = 520
-UPDATES = 7000
+UPDATES, REFINING_UPDATES = 7000, 1100
 BATCH = 128
 RATE = 2e-3
 TEXTURE_WEIGHT = 0.5
 # Directions with less variance than this share of the mean are left nearly as they are.
-SHRINKAGE = 1.5
+SHRINKAGE = 0.7
 
 
 def distil_encoder(
     sounds: Sequence[Sound], teachers: Teachers, *, seed: int, device: str, progress: Progress
 ) -> Weights:
-    """A new standard encoder. This takes an hour of one fast core, and 12 GB of memory."""
+    """A new standard encoder. This takes 80 minutes of one fast core, and 12 GB of memory."""
     torch.manual_seed(seed)
     lessons = prepare_lessons(ask_teachers(sounds, teachers, SCENE_BATCHES, seed, device, progress))
-    return export_student(distil(lessons, UPDATES, device, progress), lessons)
-
-
-def _loss(student: Student, narrator: nn.Module, batch: Lessons) -> Tensor:
-    """The narrator reads the trunk step by step, which tells it much more than a summary would."""
-    with mixed_precision(batch.levels.device.type):
-        steps = student.steps(batch.levels.float())
-        whole = student.imitate(steps, batch.texture)
-        told = narrator(adaptive_avg_pool1d(steps, STEPS).transpose(1, 2))
-    return mse_loss(whole.float(), batch.whole.float()) + mse_loss(
-        told.float(), batch.steps.float()
-    )
+    student = distil(lessons, UPDATES, device, progress)
+    refine(student, lessons, REFINING_UPDATES, device, progress)
+    return export_student(student, lessons)
 
 
 def distil(lessons: Lessons, updates: int, device: str, progress: Progress) -> Student:
     student = Student(lessons.texture.shape[1], WHOLE_SIZE, SIZE)
     student.texture.fit(lessons.texture)
+    student.whiten.requires_grad_(False)
     layers = [layer for layer in student.modules() if isinstance(layer, Layer)]
     convolutions = [cast(nn.Conv2d, layer.conv) for layer in layers]
     norms = [nn.BatchNorm2d(convolution.out_channels) for convolution in convolutions]
     for layer, norm in zip(layers, norms, strict=True):
         layer.conv = nn.Sequential(layer.conv, norm)
+    # It reads the trunk step by step, which tells that much more than a summary would.
     narrator = nn.Linear(convolutions[-1].out_channels, STEP_SIZE)
-    both = nn.ModuleList([student, narrator]).to(device)
-    both.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    student.whiten.requires_grad_(False)
-    weights = [weight for weight in both.parameters() if weight.requires_grad]
-    matrices = [weight for weight in weights if weight.ndim > 1]
-    others = [weight for weight in weights if weight.ndim == 1]
-    optimisers = [Muon(matrices, RATE, 0.05), torch.optim.Adam(others, RATE)]
+
+    def loss(batch: Lessons) -> Tensor:
+        steps = student.steps(batch.levels)
+        told = narrator(adaptive_avg_pool1d(steps, STEPS).transpose(1, 2))
+        whole = student.imitate(steps, batch.texture)
+        return mse_loss(whole, batch.whole) + mse_loss(told, batch.steps)
+
+    both = nn.ModuleList([student, narrator])
+    _descend(both, loss, lessons, RATE, progress(range(updates), "Distilling"), updates, device)
+    for layer, convolution, norm in zip(layers, convolutions, norms, strict=True):
+        layer.conv = fuse_conv_bn_eval(convolution, norm)
+    return student
+
+
+def refine(
+    student: Student, lessons: Lessons, updates: int, device: str, progress: Progress
+) -> None:
+    """Having learned to hear all that the teachers do, it learns what of that lasts."""
+
+    def loss(batch: Lessons) -> Tensor:
+        return mse_loss(student.imitate(student.steps(batch.levels), batch.texture), batch.whole)
+
+    lasting, numbers = lessons._replace(whole=essence(lessons.whole)), range(updates)
+    _descend(student, loss, lasting, RATE / 3, progress(numbers, "Refining"), updates, device)
+
+
+def _descend(
+    module: nn.Module,
+    loss: Callable[[Lessons], Tensor],
+    lessons: Lessons,
+    rate: float,
+    numbers: Iterable[int],
+    updates: int,
+    device: str,
+) -> None:
+    module.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    weights = [weight for weight in module.parameters() if weight.requires_grad]
+    optimisers = [
+        Muon([weight for weight in weights if weight.ndim > 1], rate, 0.05),
+        torch.optim.Adam([weight for weight in weights if weight.ndim == 1], rate),
+    ]
     order = torch.empty(0, dtype=torch.long)
-    for update in progress(range(updates), "Distilling"):
+    for update in numbers:
         if len(order) < BATCH:
             order = torch.randperm(len(lessons.levels))
         rows, order = order[:BATCH], order[BATCH:]
-        _loss(student, narrator, Lessons(*(part[rows].to(device) for part in lessons))).backward()
+        with mixed_precision(device):
+            misfit = loss(Lessons(*(part[rows].to(device).float() for part in lessons)))
+        misfit.backward()
         for optimiser in optimisers:
             share = min((update + 1) / 30, 1, (1 - update / updates) / 0.7)
-            optimiser.param_groups[0]["lr"] = RATE * share
+            optimiser.param_groups[0]["lr"] = rate * share
             optimiser.step()
             optimiser.zero_grad()
-    student.eval()
-    for layer, convolution, norm in zip(layers, convolutions, norms, strict=True):
-        layer.conv = fuse_conv_bn_eval(convolution, norm)
-    return student.cpu().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    module.eval().to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
 
 
 @torch.no_grad()

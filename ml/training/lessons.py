@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from earmark.ml.encoders.mel import relative, segment_mel
 from earmark.ml.encoders.texture import texture
@@ -19,6 +20,7 @@ from earmark.ml.training.teachers import Teachers
 WHOLE_SIZE = 512
 STEP_SIZE = 256
 SPEED_SPREAD = 0.2  # No label has to stay true, so sounds may change more than for a classifier.
+_ALIKE = 12
 _SAMPLE_BATCHES = 60  # The first so many show how to sum up what the teachers say.
 
 
@@ -75,3 +77,20 @@ def prepare_lessons(answered: Iterator[list[Tensor]]) -> Lessons:
         textures = torch.from_numpy(texture(levels.float().numpy()))
         batches.append((levels, textures, whole(answers[::2]), steps(answers[1::2])))
     return Lessons(*(torch.cat(parts) for parts in zip(*batches, strict=True)))
+
+
+def essence(whole: Tensor) -> Tensor:
+    """What the teachers say of each block, blended with what they say of its neighbour and of the
+    blocks most like it. Much that is an accident of the moment or of the room cancels out."""
+
+    def blended(rows: Tensor, share: float) -> Tensor:
+        return rows.lerp(rows.unflatten(0, (-1, 2)).flip(1).flatten(0, 1), share)
+
+    whole = whole.float()
+    keys, count = normalize(blended(whole, 1 / 3)), min(_ALIKE, len(whole) // 2)
+    others, answers = keys[::2].contiguous(), whole[::2]
+    with mixed_precision("cpu"):
+        alike = [
+            answers[(rows @ others.T).topk(count).indices].mean(1) for rows in keys.split(1000)
+        ]
+    return blended(1.2 * torch.cat(alike) + 0.4 * whole, 0.4)
