@@ -7,12 +7,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 from flask import Response, current_app, request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
-from werkzeug.exceptions import UnsupportedMediaType
+from pydantic_core import from_json
+from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from earmark.server import auth
 from earmark.store.database import Store, is_collision
@@ -139,8 +141,15 @@ def _is_list(annotation: Any) -> bool:
 
 
 def _parse_body(model: type[BaseModel]) -> BaseModel:
+    """Unknown fields are ignored, unless one is a misspelling that would leave a default."""
     request.max_content_length = MAX_JSON_BYTES
     document = request.get_data()
     if document and not request.is_json:
         raise UnsupportedMediaType("Send JSON, with the header Content-Type: application/json.")
-    return model.model_validate_json(document or b"{}")
+    body = model.model_validate_json(document or b"{}")
+    names = {field.alias or name: name for name, field in model.model_fields.items()}
+    defaulted = [key for key, name in names.items() if name not in body.model_fields_set]
+    for key in from_json(document or b"{}").keys() - names.keys() - model.model_fields.keys():
+        if meant := get_close_matches(key.lower(), defaulted, 1, cutoff=0.8):
+            raise BadRequest(f"There is no field `{key}`. Did you mean `{meant[0]}`?")
+    return body

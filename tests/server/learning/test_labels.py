@@ -85,6 +85,7 @@ def test_labels_sent_at_the_same_moment_all_count(site, recording):
         ({"start": 61, "end": 62}, 400, "lasts 60 s"),
         ({"recording_id": True}, 400, "should be a number"),
         ({"start": True}, 400, "should be a number"),
+        ({"Presnet": False}, 400, "Did you mean `present`"),
         ({"class": "x" * 101}, 400, "100 characters"),
         ({"class": "__"}, 400, "cannot be"),
         ({"recording_id": 999_999}, 404, "no recording"),
