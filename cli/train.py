@@ -51,7 +51,7 @@ recipe_options = options.together(
 @click.option("--commercial", is_flag=True, help="Use only clips licensed for commercial use.")
 @click.option(
     "--min-precision",
-    type=click.FloatRange(0, 1),
+    type=options.SHARE,
     default=0.0,
     help="Leave out everyday classes with less precision than this at a recall of 0.5.",
 )

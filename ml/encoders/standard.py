@@ -15,7 +15,7 @@ from earmark.ml.encoders.texture import texture
 from earmark.ml.networks.runtime import load_network
 from earmark.ml.networks.weights import Weights
 
-BATCH = 32
+BATCH = 64
 # A block starts to count for less at the first of these levels below the other, 20 dB, and counts
 # for nothing at the second.
 _FADING = 2.0, 5.0

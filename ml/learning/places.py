@@ -45,7 +45,7 @@ class Labelled:
     groups: NDArray[np.int64]
 
     def openings(self) -> NDArray[np.bool_]:
-        """The first of each stretch of adjoining segments, which counts as one piece of evidence."""
+        """The first of each stretch of adjoining segments, which is one piece of evidence."""
         return np.r_[True, (np.diff(self.places) > 1) | np.diff(self.present)]
 
     def at_most(self, count: int) -> Self:
