@@ -22,6 +22,10 @@ def gain(decibels: float) -> float:
     return float(10 ** (decibels / 20))
 
 
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 def unit(samples: Floats) -> Floats:
     """The same sound with a root mean square of 1."""
     return samples / np.float32(np.sqrt(samples @ samples / len(samples)) + 1e-12)
@@ -47,7 +51,7 @@ def equaliser(rng: Generator, spread_db: float) -> Floats:
 def _room(number: int) -> NDArray[np.complex64]:
     """A direct path, then noise that decays in 0.15 to 2.5 s, and sooner at high frequencies."""
     rng = np.random.default_rng(number)
-    decay_s = float(np.exp(rng.uniform(np.log(0.15), np.log(2.5))))
+    decay_s = log_uniform(rng, 0.15, 2.5)
     low, high = (
         scipy.fft.rfft(rng.standard_normal(LENGTH, np.float32) * np.exp(-6.9 * TIMES / seconds))
         for seconds in (decay_s, decay_s * rng.uniform(0.3, 0.9))
@@ -60,6 +64,12 @@ def _room(number: int) -> NDArray[np.complex64]:
 def room(rng: Generator) -> NDArray[np.complex64]:
     """A reverberant room's response. Its tail wraps round, like that of an earlier sound."""
     return _room(int(rng.integers(_ROOMS)))
+
+
+def from_afar(samples: Floats, rng: Generator) -> Floats:
+    """Down a street: echoed by the houses, coloured, and without its highest frequencies."""
+    passed = band(log_uniform(rng, 20, 400), log_uniform(rng, 600, 8000), int(rng.choice([1, 2])))
+    return unit(filtered(samples, room(rng) * equaliser(rng, rng.uniform(0, 6)) * passed))
 
 
 def coloured_noise(rng: Generator) -> Floats:
@@ -82,7 +92,7 @@ def hum(rng: Generator) -> Floats:
 
 
 def tone(rng: Generator) -> Floats:
-    hertz = rng.choice([440, 997, 1000, np.exp(rng.uniform(np.log(30), np.log(7500)))])
+    hertz = rng.choice([440, 997, 1000, log_uniform(rng, 30, 7500)])
     return unit(np.sin(2 * np.pi * hertz / SAMPLE_RATE * np.arange(LENGTH)).astype(np.float32))
 
 
@@ -118,7 +128,7 @@ def _coded(samples: Floats, rng: Generator) -> Floats:
 
 def _dropped(samples: Floats, rng: Generator) -> Floats:
     """With up to 0.7 s of digital silence, from a dropout or a hard edit at either end."""
-    length = int(np.exp(rng.uniform(np.log(0.03), np.log(0.7))) * SAMPLE_RATE)
+    length = int(log_uniform(rng, 0.03, 0.7) * SAMPLE_RATE)
     start = rng.choice([0, LENGTH - length, int(rng.integers(LENGTH - length))])
     return np.concatenate(
         [samples[:start], np.zeros(length, np.float32), samples[start + length :]]

@@ -9,8 +9,8 @@ import soxr
 from numpy.random import Generator
 
 from earmark.ml.encoders.mel import SAMPLE_RATE, Floats
-from earmark.ml.training import effects
-from earmark.ml.training.effects import LENGTH, gain, unit
+from earmark.ml.training import effects, synthesis
+from earmark.ml.training.effects import LENGTH, gain, log_uniform, unit
 from earmark.ml.training.sounds import Sound
 from earmark.ml.training.vocabulary import HEADLINE, SILENCE
 
@@ -18,13 +18,40 @@ from earmark.ml.training.vocabulary import HEADLINE, SILENCE
 _PILES = frozenset(
     {"applause", "crowd", "laughter", "traffic", "rain", "crackling_fire", "keyboard_typing"}
 )
+# Voices that must not become a crowd or an audience merely by being many.
+_HERDS = frozenset(
+    {
+        "birds",
+        "car_horn",
+        "cat",
+        "cow",
+        "crow",
+        "crying_baby",
+        "dog",
+        "frog",
+        "hen",
+        "sheep",
+        "siren",
+    }
+)
+# Strokes that must not become applause merely by being struck as hands are.
+_STRUCK = frozenset(
+    {"clock_tick", "crackling_fire", "door_wood_knock", "fireworks", "footsteps", "mouse_click"}
+)
+# What is heard behind a sound out of doors.
+_STREET = "traffic", "traffic", "crowd", "crowd", "birds", "engine", "footsteps", "speech", "wind"
+# How often a class is heard from afar, if not one time in ten.
+_AFAR = {"music": 0.3, "traffic": 0.35}
 # These are drawn more often: what users ask for most, and what it is most often confused with.
-_EMPHASIS = dict.fromkeys(HEADLINE, 4) | dict.fromkeys(
-    ("rain", "crackling_fire", "sea_waves", "wind", "washing_machine", "airplane"), 2
+_EMPHASIS = (
+    dict.fromkeys(("rain", "crackling_fire", "sea_waves", "wind", "washing_machine", "airplane"), 2)
+    | dict.fromkeys(HEADLINE, 4)
+    | {"applause": 6, "traffic": 6, "music": 8, "fireworks": 2}
 )
 # A sound that is buried deeper than this, or shorter, is neither present nor absent.
 _AUDIBLE_DB = -10
 _AUDIBLE_S = 1.5
+_CLEAR_DB = -2  # The same depth, among the several sounds of a street
 SPEED_SPREAD = 0.1  # of the logarithm of a sound's speed
 BATCH = 100
 
@@ -118,28 +145,59 @@ class Composer:
             pile += replace(voice, samples=np.roll(voice.samples, self.rng.integers(LENGTH)))
         return pile
 
-    def _layer(self) -> Scene:
-        """One source in its room: a sound, an audience, a babble of talkers or a conversation."""
+    def _struck(self, name: str) -> Scene:
+        """One player or a few, each with one sound's strokes. Only claps stay what they were."""
         rng = self.rng
-        name = self.names[rng.choice(len(self.names), p=self.shares)]
-        kind, rooms = rng.random(), 0.3
+        count = 1 if rng.random() < 0.6 else int(log_uniform(rng, 2, 12))
+        heard = [self._excerpt(name) for _ in range(count)]
+        parts = [synthesis.strokes(each.samples, rng) * gain(rng.uniform(-10, 0)) for each in heard]
+        samples = unit(np.sum(parts, axis=0))
+        samples += effects.coloured_noise(rng) * gain(rng.uniform(-50, -15))
+        struck = Scene(samples, frozenset({name}))
+        return struck if name == "applause" else struck.doubted()
+
+    def _source(self, name: str) -> tuple[Scene, float]:
+        """A sound, an audience, a babble of talkers or a conversation; and how often in a room."""
+        rng = self.rng
+        kind = rng.random()
         if name == "crowd" and "speech" in self.pools and kind < 0.2:
             talkers = self._pile("speech", int(rng.integers(6, 20)))
-            layer, rooms = Scene(talkers.samples, frozenset({name}), frozenset({"speech"})), 0.9
-        elif name == "laughter" and kind < 0.45:
-            layer, rooms = self._pile(name, int(rng.integers(3, 14))), 0.8
-        elif name in _PILES and kind > 0.7:
-            layer, rooms = self._pile(name, int(rng.integers(2, 5))), 0.5
-        elif name == "speech" and kind < 0.3:
+            return Scene(talkers.samples, frozenset({name}), frozenset({"speech"})), 0.9
+        if name == "laughter" and kind < 0.45:
+            return self._pile(name, int(rng.integers(3, 14))), 0.8
+        if name == "music" and kind < 0.22:
+            return Scene(synthesis.tune(rng), frozenset({name})), 0.9
+        if name == "speech" and kind < 0.3:
             turn = self._turn()
             reply = self._excerpt(name).scaled(np.roll(1 - turn, rng.integers(-8000, 8000)))
-            layer = self._excerpt(name).scaled(turn) + reply.scaled(gain(rng.uniform(-12, 0)))
-            rooms = 0.7
-        else:
-            layer = self._excerpt(name)
-        if rng.random() < rooms:
+            return self._excerpt(name).scaled(turn) + reply.scaled(gain(rng.uniform(-12, 0))), 0.7
+        if (name == "applause" and kind < 0.35) or (name in _STRUCK and kind < 0.25):
+            return self._struck(name), 0.7
+        if name in _PILES and kind > 0.7:
+            return self._pile(name, int(rng.integers(2, 5))), 0.5
+        if name in _HERDS and kind > 0.75:
+            return self._pile(name, int(rng.integers(2, 9))), 0.8
+        return self._excerpt(name), 0.3
+
+    def _layer(self) -> Scene:
+        """One source in its room, or in the street."""
+        rng = self.rng
+        name = self.names[rng.choice(len(self.names), p=self.shares)]
+        layer, rooms = self._source(name)
+        if rng.random() < _AFAR.get(name, 0.1):
+            layer = self._outdoors(layer)
+        elif rng.random() < rooms:
             layer = replace(layer, samples=effects.filtered(layer.samples, effects.room(rng)))
         return replace(layer, samples=unit(layer.samples))
+
+    def _outdoors(self, front: Scene) -> Scene:
+        rng = self.rng
+        scene = replace(front, samples=effects.from_afar(front.samples, rng))
+        for name in filter(self.pools.__contains__, rng.choice(_STREET, rng.integers(4))):
+            back, level_db = self._excerpt(name), rng.uniform(-16, 1)
+            back = replace(back, samples=effects.from_afar(back.samples, rng) * gain(level_db))
+            scene += back if level_db > _CLEAR_DB else back.doubted()
+        return scene
 
     def _mixture(self, front: Scene, back: Scene) -> Scene:
         level_db = -abs(self.rng.normal(0, 11))
