@@ -57,7 +57,7 @@ def fit_run(
     progress: Progress = silently,
 ) -> Fit:
     """Scores are calibrated to the examples' mix of present and absent, by their own weights
-    unless `mix` gives others."""
+    unless `mix` gives others, (rows, classes)."""
     device = "cpu" if device == "mps" else device  # It has no float64.
     settings = {
         "size": examples.features.shape[1],
@@ -70,7 +70,7 @@ def fit_run(
     heads, problem = Heads(**settings).to(device), Problem(examples, device)
     dnn = problem.held_out(fit_dnn(heads.dnn, problem, progress))
     svm = problem.held_out(fit_svm(heads.svm, problem, progress))
-    weights = dnn.new_tensor(examples.weights if mix is None else mix)[:, None]
+    weights = problem.weights if mix is None else dnn.new_tensor(mix)
     heads.fusion.copy_(_fit_fusion(dnn, svm, problem, weights))
     with torch.no_grad():
         held_out = heads.fuse(dnn, svm).cpu().numpy()

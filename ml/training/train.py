@@ -28,7 +28,8 @@ from earmark.ml.training.vocabulary import HEADLINE, SILENCE, WORDS
 SCENES_PER_GROUP = 40
 MOST_SCENES = 60_000
 CLIP_WEIGHT = 4  # A real segment counts for this many composed ones.
-SCENE_SHARE = 0.02
+# What a scene counts for in calibration, for a class that it holds and for one that it does not.
+SCENE_SHARES = 0.06, 0.18
 REHEARSAL_ROWS = 9000
 # A class's precision is not worth judging on fewer groups than this.
 FEWEST_GROUPS = 10
@@ -44,10 +45,12 @@ class Material:
         return self.clips + self.scenes + self.nothing
 
     def natural_mix(self) -> NDArray[np.floating]:
-        """Weights for the joined rows, in which each source counts once. Scenes count for little,
-        as they hold far more of the main classes than recordings do."""
+        """(rows, classes) weights for the joined rows, in which each source counts once. Scenes
+        hold far more of the main classes than archives do, so they count mostly as negatives."""
         sizes = np.bincount(self.clips.groups)[self.clips.groups]
-        return np.r_[CLIP_WEIGHT / sizes, SCENE_SHARE * self.scenes.weights, self.nothing.weights]
+        clips = np.broadcast_to(CLIP_WEIGHT / sizes[:, None], self.clips.targets.shape)
+        scenes = np.where(self.scenes.targets == PRESENT, *SCENE_SHARES)
+        return np.vstack([clips, scenes, np.ones(self.nothing.targets.shape)])
 
 
 def choose_classes(sounds: Sequence[Sound], fewest_groups: int) -> tuple[str, ...]:
