@@ -85,7 +85,7 @@ class Tiler:
         vectors = [self._mixture(n)[at, : self._size].half().numpy() for n, at in self.examples]
         self.directions = unit(np.array(vectors))
         # For each recording, its best cosine with each example: the exact scan, made in passing.
-        self.best_cosines: list[NDArray[np.float32]] = []
+        self.best_cosines: list[list[float]] = []
 
     def grow(self, hours: float) -> None:
         ids = range(self.count + 1, round(hours * 3600 / DURATION_S) + 1)
@@ -123,7 +123,7 @@ class Tiler:
             per_sample_weights=torch.from_numpy(weights).float(),
         )
 
-    def _write_features(self, number: int) -> NDArray[np.float32]:
+    def _write_features(self, number: int) -> list[float]:
         mixture, key, sha256 = self._mixture(number), self._seed.encoder_key, _sha256(number)
         features = mixture[:, : self._size]
         codes = np.packbits(mixture[:, self._size :].numpy() > 0, axis=1)
@@ -132,7 +132,8 @@ class Tiler:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(np.ascontiguousarray(array).data)
         cosines = features @ torch.from_numpy(self.directions).T / features.norm(dim=1)[:, None]
-        return cosines.amax(dim=0).numpy()
+        # A small tensor that is kept would pin the freed memory round it, a megabyte each time.
+        return cosines.amax(dim=0).tolist()
 
     def _load(self, session: Session, ids: range) -> None:
         session.execute(text("SET LOCAL session_replication_role = replica"))  # no key checks
